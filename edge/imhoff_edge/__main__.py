@@ -1,0 +1,3 @@
+from imhoff_edge.commands import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The ways that a gateway can evaluate a network."""

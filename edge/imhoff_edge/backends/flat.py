@@ -1,0 +1,130 @@
+"""The blocks in numpy. Each becomes a function of a matrix that has a row per sample."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats
+from imhoff_edge.model.blocks import (
+    MORLET_FREQUENCY,
+    Activation,
+    Block,
+    Chain,
+    Dense,
+    Function,
+    Rules,
+    Scale,
+    Sum,
+    Trees,
+)
+
+Layer = Callable[[Floats], Floats]
+
+ROWS_AT_ONCE = 512  # What the blocks work on stays in the processor's cache.
+
+
+def sigmoid(t: Floats) -> Floats:
+    return 1 / (1 + np.exp(np.minimum(-t, 700.0)))
+
+
+def morlet(t: Floats) -> Floats:
+    return np.cos(MORLET_FREQUENCY * t) * np.exp(-0.5 * t * t)
+
+
+def softmax(t: Floats) -> Floats:
+    """Along the last axis. With the largest term at exp(0), no distance from the data gives 0/0."""
+    terms = np.exp(t - t.max(axis=-1, keepdims=True))
+    shares: Floats = terms / terms.sum(axis=-1, keepdims=True)
+    return shares
+
+
+FUNCTIONS: dict[Function, Layer] = {
+    "sigmoid": sigmoid,
+    "tanh": np.tanh,
+    "relu": lambda t: np.maximum(t, 0.0),
+    "morlet": morlet,
+    "exp": np.exp,
+    "square": np.square,
+}
+
+
+def compile_chain(chain: Chain) -> Layer:
+    """Return the chain as a function from a matrix of inputs to a matrix of outputs."""
+    whole = _chain(chain)
+
+    def evaluate(x: Floats) -> Floats:
+        if len(x) <= ROWS_AT_ONCE:
+            return whole(x)
+        return np.concatenate([whole(x[i : i + ROWS_AT_ONCE]) for i in range(0, len(x), ROWS_AT_ONCE)])
+
+    return evaluate
+
+
+def _chain(chain: Chain) -> Layer:
+    layers = [_block(block) for block in chain]
+
+    def evaluate(x: Floats) -> Floats:
+        for layer in layers:
+            x = layer(x)
+        return x
+
+    return evaluate
+
+
+def _block(block: Block) -> Layer:
+    match block:
+        case Scale(columns, offset, gain, low, high):
+            return lambda x: np.minimum(np.maximum((x.take(columns, axis=1) - offset) * gain, low), high)
+        case Dense(weights, bias):
+            return lambda x: x @ weights + bias
+        case Activation(function):
+            return FUNCTIONS[function]
+        case Rules():
+            return lambda x: _rules(block, x)
+        case Trees():
+            return _trees(block)
+        case Sum():
+            return _sum(block)
+    assert_never(block)
+
+
+def _rules(rules: Rules, x: Floats) -> Floats:
+    distance = np.abs(x[:, None, :] - rules.c)
+    u = np.maximum(distance - rules.delta, 0.0)
+    l = distance + rules.delta
+    exponent = -0.5 / rules.s**2
+    p_upper = softmax(np.einsum("nji,nji,ji->nj", u, u, exponent))
+    p_lower = softmax(np.einsum("nji,nji,ji->nj", l, l, exponent))
+    z = x @ rules.a.T + rules.b
+    y: Floats = ((rules.q * p_upper + (1 - rules.q) * p_lower) * z).sum(axis=1, keepdims=True)
+    return y
+
+
+def _trees(trees: Trees) -> Layer:
+    """Walk all trees at once. With a level's nodes numbered across the trees, k's children are 2k and 2k + 1."""
+    spans = [slice(2**level - 1, 2 ** (level + 1) - 1) for level in range(trees.depth)]
+    levels = [(trees.columns[:, span].ravel(), trees.thresholds[:, span].ravel()) for span in spans]
+    roots, leaves = np.arange(len(trees.leaves)), trees.leaves.ravel()
+
+    def evaluate(x: Floats) -> Floats:
+        cells, row_starts = x.ravel(), np.arange(0, x.size, x.shape[1])[:, None]
+        node = roots
+        for columns, thresholds in levels:
+            node = node + node + (cells.take(row_starts + columns.take(node)) > thresholds.take(node))
+        y: Floats = leaves.take(node).sum(axis=1, keepdims=True)
+        return y
+
+    return evaluate
+
+
+def _sum(block: Sum) -> Layer:
+    (first_weight, first), *others = zip(block.weights.tolist(), map(_chain, block.branches), strict=True)
+
+    def evaluate(x: Floats) -> Floats:
+        y: Floats = first_weight * first(x)
+        for weight, branch in others:
+            y += weight * branch(x)
+        return y
+
+    return evaluate

@@ -1,0 +1,34 @@
+"""Writing a file so that it is either whole or untouched."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from imhoff_edge.errors import InputError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a destination that cannot work, before any time is spent on what goes into it."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` once it is complete and on disk."""
+    check_writable(path)
+    if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
+        yield path
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,53 @@
+"""The bank of lags and filters that turns step means into a network's features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.model.blocks import Chain, chain_width, require, require_indices, require_numbers
+
+MAX_LAG = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamics:
+    """Once a step, with u the step means of the inputs:
+
+    channels  v = front(u)
+    lags      v[lag_channels_j] as it was lag_steps_j steps ago
+    filters   f_j += filter_gains_j * ([v, f][filter_sources_j] - f_j), in order, so that a filter which
+              follows an earlier one sees that one's new value
+    cycles    sin(2 pi t / cycles_j) for every j, then the cosines, with t the local time in seconds since
+              Monday 00:00
+
+    The features are the channels, lags, filters and cycles, in that order. With no state yet, every lag
+    and filter starts at the first value of its channel.
+    """
+
+    front: Chain
+    lag_channels: Ints
+    lag_steps: Ints
+    filter_sources: Ints
+    filter_gains: Floats
+    cycles: Floats
+
+    @classmethod
+    def static(cls) -> "Dynamics":
+        """No dynamics: the features are the step means."""
+        none = np.zeros(0, dtype=np.int64)
+        return cls((), none, none, none, np.zeros(0), np.zeros(0))
+
+    def width(self, n_inputs: int) -> int:
+        channels = chain_width(self.front, n_inputs)
+        lags, filters, cycles = self.lag_steps.size, self.filter_gains.size, self.cycles.size
+        require(self.lag_channels.shape == self.lag_steps.shape == (lags,), "the lags do not match")
+        require_indices(self.lag_channels, channels)
+        require_indices(self.lag_steps - 1, MAX_LAG)
+        require_numbers((filters,), self.filter_gains)
+        require(self.filter_sources.shape == (filters,), "the filters do not match")
+        require_indices(self.filter_sources, channels + np.arange(filters))
+        require(((self.filter_gains > 0) & (self.filter_gains <= 1)).all(), "a filter gain is out of range")
+        require_numbers((cycles,), self.cycles)
+        require((self.cycles > 0).all(), "a cycle has no length")
+        return channels + lags + filters + 2 * cycles

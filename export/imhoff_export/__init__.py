@@ -1,0 +1,1 @@
+"""A model as ONNX, flat coefficients or C."""

@@ -1,0 +1,1 @@
+"""Virtual instruments, their faults, a virtual PLC and the loop test."""

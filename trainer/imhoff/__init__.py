@@ -1,0 +1,1 @@
+"""The trainer: plant files, estimators, selection and the report."""

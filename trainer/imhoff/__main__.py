@@ -1,0 +1,3 @@
+from imhoff.commands import main
+
+raise SystemExit(main())
