@@ -102,7 +102,7 @@ def _rules(rules: Rules, x: Floats) -> Floats:
 
 
 def _trees(trees: Trees) -> Layer:
-    """Walk all trees at once. With a level's nodes numbered across the trees, k's children are 2k and 2k + 1."""
+    """Walk all trees at once. Numbered across a level of all trees, node k leads to 2k and 2k + 1."""
     spans = [slice(2**level - 1, 2 ** (level + 1) - 1) for level in range(trees.depth)]
     levels = [(trees.columns[:, span].ravel(), trees.thresholds[:, span].ravel()) for span in spans]
     roots, leaves = np.arange(len(trees.leaves)), trees.leaves.ravel()
