@@ -1,0 +1,64 @@
+"""What a lab result stands for: a grab or a composite, and when it became known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff.plant_files.options import LabOptions, time_of_day
+from imhoff.plant_files.series import NEVER, Results, Series
+from imhoff.plant_files.zones import to_utc, to_wall
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.durations import DAY
+from imhoff_edge.errors import InputError
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Results in order of `end`. A grab has start == end, and a composite covers (start, end]."""
+
+    start: Ints
+    end: Ints
+    known: Ints
+    values: Floats
+
+
+def samples_of(series: Series, lab: LabOptions, zone: str | None, probes_dated: bool, delay: int) -> Samples:
+    rows = series.results or _plain_results(series)
+    end = rows.times.copy()
+    start = end - (lab.composite or 0)
+    windowed = rows.sampled_from != NEVER
+    if (dated := rows.dated & ~windowed).any():
+        opens, closes = _window_in_day(series.name, lab, probes_dated)
+        midnight = to_wall(end[dated] - 1, zone) // DAY * DAY
+        start[dated], end[dated] = to_utc(midnight + opens, zone), to_utc(midnight + closes, zone)
+    start = np.where(windowed, rows.sampled_from, start)
+    if (start > end).any():
+        raise InputError(f"A result of {series.name} has a sampled_from that is after its sampling time.")
+    known = np.where(rows.reported == NEVER, end + delay, np.maximum(rows.reported, end))
+    order = np.argsort(end, kind="stable")
+    return Samples(start[order], end[order], known[order], rows.values[order])
+
+
+def _plain_results(series: Series) -> Results:
+    found = np.isfinite(series.values)
+    unknown = np.full(found.sum(), NEVER)
+    return Results(
+        series.times[found], series.values[found], np.full(len(unknown), series.dated), unknown, unknown
+    )
+
+
+def _window_in_day(name: str, lab: LabOptions, probes_dated: bool) -> tuple[int, int]:
+    """Where a result with only a date starts and ends, counted from the midnight that opens that date."""
+    length = lab.composite or DAY
+    if lab.starts:
+        return time_of_day(lab.starts), time_of_day(lab.starts) + length
+    if lab.ends:
+        return time_of_day(lab.ends) - length, time_of_day(lab.ends)
+    if lab.composite or probes_dated:
+        return DAY - length, DAY
+    if lab.grab:
+        return time_of_day(lab.grab), time_of_day(lab.grab)
+    raise InputError(
+        f"Results of {name} have a date but no time of day. Is each a grab or a composite?\n"
+        "Give --lab-grab 08:00 (its time) or --lab-composite 24h, or set grab or composite under [lab]."
+    )

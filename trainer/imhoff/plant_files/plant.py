@@ -1,0 +1,99 @@
+"""All that was read from a plant's files, on one clock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from imhoff.plant_files.holding import values_at
+from imhoff.plant_files.lab import Samples, samples_of
+from imhoff.plant_files.names import folded, split_unit
+from imhoff.plant_files.options import LabOptions
+from imhoff.plant_files.series import Series
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Probes side by side: a row for each time, a column for each name, NaN where there is no reading."""
+
+    times: Ints
+    values: Floats
+    dated: bool
+
+
+@dataclass(frozen=True)
+class Plant:
+    """Times are milliseconds since 1970: UTC if `zone` is known, otherwise the wall clock read as UTC."""
+
+    series: Mapping[str, Series]
+    zone: str | None = None
+    notes: tuple[str, ...] = ()
+    dead: Mapping[str, Series] = field(default_factory=dict)
+    """Columns without one reading."""
+    hold: int | None = None
+
+    def find(self, name: str) -> Series:
+        """The series of that name, whatever the letter case, the padding or a unit after it."""
+        series = self._column(name)
+        if series.name not in self.series:
+            words = ", ".join(repr(word) for word in list(series.rejected)[:3])
+            why = f"only text such as {words}" if words else "it is empty"
+            raise InputError(f"The column {series.name!r} holds no numbers: {why}.")
+        return series
+
+    def readings(self, names: Sequence[str], times: Ints | None = None) -> Readings:
+        """Line up series without a look ahead, by default at every time that one of them has a row.
+
+        A column that is there but dead gives NaN, as a failed probe does.
+        """
+        chosen = [self._column(name) for name in names]
+        if times is None:
+            times = _all_times(chosen)
+        values = np.empty((len(times), len(chosen)))
+        for column, series in enumerate(chosen):
+            values[:, column] = values_at(series, times, self.hold)
+        return Readings(times, values, bool(chosen) and all(series.dated for series in chosen))
+
+    def samples(self, target: str, lab: LabOptions, *, probes_dated: bool, default_delay: int) -> Samples:
+        """The results of `target`. A column that is there but holds none gives none."""
+        delay = default_delay if lab.delay is None else lab.delay
+        return samples_of(self._column(target), lab, self.zone, probes_dated, delay)
+
+    def _column(self, name: str) -> Series:
+        columns = {**self.series, **self.dead}
+        if name in columns:
+            return columns[name]
+        bare = folded(split_unit(name)[0])
+        for matches in (
+            [
+                key
+                for key, series in columns.items()
+                if folded(name) in (folded(key), folded(f"{key} ({series.unit})"))
+            ],
+            [key for key in columns if folded(key) == bare],
+            [key for key in columns if folded(split_unit(key)[0]) == folded(name)],
+        ):
+            if len(matches) > 1:
+                raise InputError(
+                    f"{name!r} could be {' or '.join(map(repr, matches[:4]))}. Give the whole name."
+                )
+            if matches:
+                return columns[matches[0]]
+        holding = [key for key in self.series if bare in folded(key)]
+        listed = ", ".join(list(self.series)[:8]) + (", ..." if len(self.series) > 8 else "")
+        hint = (
+            f" Did you mean {' or '.join(map(repr, holding[:3]))}?" if holding else suggestion(name, columns)
+        )
+        raise InputError(f"The files have no series {name!r}.{hint or f' They have: {listed or None}.'}")
+
+
+def _all_times(chosen: Sequence[Series]) -> Ints:
+    distinct: list[Ints] = []
+    for series in chosen:
+        if not any(series.times is times or np.array_equal(series.times, times) for times in distinct):
+            distinct.append(series.times)
+    return (
+        distinct[0] if len(distinct) == 1 else np.unique(np.concatenate([np.zeros(0, np.int64), *distinct]))
+    )

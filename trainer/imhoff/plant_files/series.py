@@ -1,0 +1,48 @@
+"""One measured quantity over time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from imhoff_edge.arrays import Bools, Floats, Ints
+
+NEVER = np.iinfo(np.int64).min
+"""In an array of times, stands for a time that the file does not give."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """A series' values one by one, with what a lab says of each. Two may share a time."""
+
+    times: Ints
+    values: Floats
+    dated: Bools
+    reported: Ints
+    sampled_from: Ints
+
+
+@dataclass(frozen=True)
+class Series:
+    """Sorted, unique times, with NaN for a cell that was rejected or empty.
+
+    The time of a `dated` value is the end of its day.
+    """
+
+    name: str
+    unit: str
+    times: Ints
+    values: Floats
+    dated: bool = False
+    empty: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The positions of the NaNs that were empty cells."""
+    rejected: Mapping[str, int] = field(default_factory=dict)
+    """How often each word or sentinel stood in place of a reading."""
+    censored: Mapping[str, int] = field(default_factory=dict)
+    """How often each limit, such as `<0.1`, did."""
+    repeated: int = 0
+    """Rows that were dropped because they repeated a time."""
+    conflicts: int = 0
+    """Times with more than one value, where no setting says which to keep. Their mean stands."""
+    results: Results | None = None
+    """Only where there is more to say than `times` and `values` do."""
