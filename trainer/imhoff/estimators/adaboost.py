@@ -1,0 +1,159 @@
+"""AdaBoost.RT (Solomatine and Shrestha 2004), as Zhao, Wang and Guo use it over SCNs."""
+
+import warnings
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils._param_validation import HasMethods, StrOptions
+from sklearn.utils.validation import has_fit_parameter
+
+from imhoff.estimators.blend import blend
+from imhoff.estimators.regressor import COUNT, POSITIVE, Constraints, Regressor, Seed
+from imhoff.estimators.rows import Rows
+from imhoff.estimators.scaling import Range
+from imhoff.estimators.scn.regressor import SCNRegressor
+from imhoff_edge.arrays import Floats
+from imhoff_edge.backends.flat import softmax
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.blocks import Chain
+
+SMALLEST_TARGET = 0.05  # Of the mean size. Relative to less than this, any error would be large.
+LIGHTEST = 1e-30  # No row drops out, so that all members scale their rows alike.
+
+
+class AdaBoostRTRegressor(Regressor):
+    """A vote of learners, each of which attends more to the rows that those before it missed.
+
+    Parameters
+    ----------
+    estimator : the learner, by default an L2-SCN. Any regressor will do, but only Imhoff's compile to blocks.
+    n_estimators : the number of rounds, T.
+    threshold : phi. A row is missed if its error is larger. None takes the first learner's 70th percentile.
+    power : n, in B = eps^n.
+    error : "relative" to the target, or "standard": relative to its deviation, for a target with a sign.
+    outputs : "separate" boosts each output alone. "shared" trains each learner on all outputs.
+
+    Attributes
+    ----------
+    estimators_ : the learners.
+    estimator_weights_, estimator_errors_ : their votes and their eps, a column for each output.
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        "estimator": [HasMethods(["fit", "predict"]), None],
+        "n_estimators": [COUNT],
+        "threshold": [POSITIVE, None],
+        "power": [POSITIVE],
+        "error": [StrOptions({"relative", "standard"})],
+        "outputs": [StrOptions({"separate", "shared"})],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 10,
+        threshold: float | None = None,
+        power: float = 1.0,
+        error: Literal["relative", "standard"] = "standard",
+        outputs: Literal["separate", "shared"] = "separate",
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.threshold = threshold
+        self.power = power
+        self.error = error
+        self.outputs = outputs
+        self.random_state = random_state
+
+    def _learner(self) -> Any:
+        return SCNRegressor(max_nodes=40, n_candidates=50) if self.estimator is None else self.estimator
+
+    def _ranges(self) -> tuple[Range, Range]:
+        learner = self._learner()
+        return learner._ranges() if isinstance(learner, Regressor) else super()._ranges()
+
+    def _fit_rows(self, rows: Rows, rng: np.random.Generator) -> Chain:
+        return self._learn(rows, rng)  # Errors are judged in engineering units, and learners scale their own.
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
+        every = np.eye(self.n_outputs_)
+        self.estimators_: list[Any] = []
+        self._mixes: list[Floats] = []
+        errors = []
+        for outputs in [every] if self.outputs == "shared" else every[:, None]:
+            learners, eps = self._boost(Rows(rows.x, rows.y @ outputs.T, rows.w), rng)
+            self.estimators_ += learners
+            self._mixes += [vote[:, None] * outputs for vote in _votes(eps)]
+            errors.append(eps @ outputs)
+        self.estimator_errors_ = np.vstack(errors)
+        self.estimator_weights_ = np.array([mix.sum(axis=0) for mix in self._mixes])
+        if not isinstance(self._learner(), Regressor):
+            return ()
+        return blend(
+            (e.network_, mix) for e, mix in zip(self.estimators_, self._mixes, strict=True) if mix.any()
+        )
+
+    def _boost(self, rows: Rows, rng: np.random.Generator) -> tuple[list[Any], Floats]:
+        """The learners, and their eps for each output."""
+        log_d = np.log(rows.w) + np.zeros((rows.y.shape[1], 1))
+        size, phi = self._size(rows), self.threshold
+        learners, errors = [], []
+        for _ in range(self.n_estimators):
+            d = softmax(log_d)
+            learners.append(self._train(rows, d.mean(axis=0), rng))
+            error = (np.abs(learners[-1].predict(rows.x).reshape(rows.y.shape) - rows.y) / size).T
+            phi = np.quantile(error, 0.7, axis=1, keepdims=True) if phi is None else phi
+            missed = error > phi
+            eps = np.where(missed.all(axis=1), 1.0, np.minimum((d * missed).sum(axis=1), 1.0))
+            errors.append(np.where(eps > 0, eps, 0.5 / len(rows)))
+            if not missed.any():
+                break
+            log_d += ~missed * self.power * np.log(errors[-1])[:, None]
+        return learners, np.array(errors)
+
+    def _size(self, rows: Rows) -> Floats:
+        """What errors are relative to."""
+        if self.error == "relative":
+            size = np.maximum(np.abs(rows.y), SMALLEST_TARGET * rows.mean(np.abs(rows.y)))
+        else:
+            size = rows.y.std(axis=0)
+        return np.where(size > 0, size, 1.0)
+
+    def _train(self, rows: Rows, d: Floats, rng: np.random.Generator) -> Any:
+        learner = clone(self._learner())
+        seeds = [name for name in learner.get_params() if name.endswith("random_state")]
+        learner.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeds})
+        y = rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
+        if has_fit_parameter(learner, "sample_weight"):
+            return learner.fit(rows.x, y, sample_weight=np.maximum(len(d) * d, LIGHTEST))
+        drawn = np.sort(rng.choice(len(d), len(d), p=d))
+        return learner.fit(rows.x[drawn], y[drawn])
+
+    def to_blocks(self) -> Chain:
+        chain = super().to_blocks()
+        if not self.network_:
+            raise InputError(f"{type(self._learner()).__name__} does not compile to blocks.")
+        return chain
+
+    def _estimate(self, x: Floats) -> Floats:
+        if self.network_:
+            return super()._estimate(x)
+        members = zip(self.estimators_, self._mixes, strict=True)
+        y: Floats = np.sum([e.predict(x).reshape(len(x), -1) @ mix for e, mix in members], axis=0)
+        return y
+
+
+def _votes(eps: Floats) -> Floats:
+    """log(1 / B), as shares. An eps above 1/2 is legal here, and only a learner that misses all has no say."""
+    votes = -np.log(eps)
+    silent = ~votes.any(axis=0)
+    if silent.any():
+        warnings.warn(
+            "Every learner missed every row, so all count alike. Raise the threshold.", stacklevel=2
+        )
+    shares: Floats = (votes + silent) / (votes + silent).sum(axis=0)
+    return shares

@@ -1,0 +1,90 @@
+"""What all the regressors share: checks, scaling, and inference by the gateway's own code."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from imhoff.estimators.rows import Rows
+from imhoff.estimators.scaling import Range, Scaling
+from imhoff_edge.arrays import Floats
+from imhoff_edge.backends.flat import compile_chain
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.blocks import Chain, chain_width
+
+Seed = int | np.random.RandomState | None
+Constraints = dict[str, list[object]]
+
+COUNT = Interval(Integral, 1, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NON_NEGATIVE = Interval(Real, 0, None, closed="left")
+SHARE = Interval(Real, 0, 1, closed="both")
+
+
+class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """A scikit-learn regressor that compiles to blocks. A method adds its settings and `_learn`.
+
+    Rows are taken to be in time order: a setting that is left open is chosen on the last of them.
+    """
+
+    _parameter_constraints: ClassVar[Constraints]
+    _several_outputs: ClassVar[bool] = True
+
+    random_state: Seed
+
+    @abstractmethod
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
+        """Return the network from scaled inputs to scaled targets."""
+
+    def _ranges(self) -> tuple[Range, Range]:
+        """What the inputs, and the targets, are scaled onto."""
+        return "standard", "standard"
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from rows in engineering units."""
+        self._validate_params()
+        x, targets = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, multi_output=self._several_outputs
+        )
+        w = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
+        if not w.any():
+            raise InputError("Sample weights must contain at least one non-zero number.")
+        self._flat_target = targets.ndim == 1
+        rows = Rows.distinct(x, targets.astype(np.float64).reshape(len(x), -1), w)
+        self.n_outputs_ = rows.y.shape[1]
+        self.inputs_, self.outputs_ = map(Scaling.of, (rows.x, rows.y), self._ranges())
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        self.network_ = self._fit_rows(rows, rng)
+        chain_width(self.network_, x.shape[1])  # Refuses a coefficient that is not finite.
+        return self
+
+    def _fit_rows(self, rows: Rows, rng: np.random.Generator) -> Chain:
+        return self._learn(Rows(self.inputs_.apply(rows.x), self.outputs_.apply(rows.y), rows.w), rng)
+
+    def to_blocks(self) -> Chain:
+        """The fitted model, from inputs to targets in engineering units."""
+        check_is_fitted(self)
+        return self.inputs_.forward(), *self.network_, self.outputs_.backward()
+
+    def predict(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        y = self._estimate(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        return y[:, 0] if self._flat_target else y
+
+    def _estimate(self, x: Floats) -> Floats:
+        with np.errstate(over="ignore"):  # The scaling clips what overflows.
+            return compile_chain(self.to_blocks())(x)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Any = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._several_outputs
+        return tags
