@@ -1,0 +1,1 @@
+"""Modbus in both roles: reading the probes, and serving the PLC."""

@@ -1,0 +1,1 @@
+"""The settings of a gateway, as `gateway.toml` gives them."""
