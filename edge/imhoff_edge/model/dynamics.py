@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imhoff_edge.arrays import Floats, Ints
-from imhoff_edge.model.blocks import Chain, chain_width, require, require_indices, require_numbers
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.model.blocks import Chain, Scale, chain_width, require, require_indices, require_numbers
 
 MAX_LAG = 4096
 
@@ -51,3 +51,23 @@ class Dynamics:
         require_numbers((cycles,), self.cycles)
         require((self.cycles > 0).all(), "a cycle has no length")
         return channels + lags + filters + 2 * cycles
+
+    def origins(self, n_inputs: int) -> Ints:
+        """The channel behind each feature but the cycles."""
+        channels = chain_width(self.front, n_inputs)
+        origins = list(range(channels))
+        for source in self.filter_sources.tolist():
+            origins.append(origins[source])
+        return np.array(origins[:channels] + self.lag_channels.tolist() + origins[channels:], dtype=np.int64)
+
+    def owners(self, n_inputs: int) -> Bools:
+        """A row for each input, marking the features that are made from it alone."""
+        inputs = np.arange(n_inputs)
+        for block in self.front:
+            if isinstance(block, Scale):
+                inputs = inputs[block.columns]
+            elif block.kind != "activation":
+                inputs = np.full(block.width(len(inputs)), -1)
+        of_feature = np.concatenate([inputs[self.origins(n_inputs)], np.full(2 * self.cycles.size, -1)])
+        owners: Bools = of_feature == np.arange(n_inputs)[:, None]
+        return owners

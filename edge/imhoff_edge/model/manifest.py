@@ -1,10 +1,12 @@
 """A trained soft sensor: everything that the path of a sample needs, and what is known about it."""
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import Literal
 
 from imhoff_edge.arrays import Floats
-from imhoff_edge.model.blocks import Chain
+from imhoff_edge.durations import LONGEST
+from imhoff_edge.model.blocks import Chain, chain_width, require, require_numbers
 from imhoff_edge.model.dynamics import Dynamics
 
 Status = Literal["usable", "not proven", "not usable"]
@@ -15,7 +17,7 @@ class Target:
     name: str
     unit: str
     median: float
-    low: float  # A lab result outside low..high is implausible.
+    low: float  # A lab result outside low..high is implausible, and no estimate lies outside it.
     high: float
 
 
@@ -25,10 +27,56 @@ class Input:
 
     name: str
     unit: str
-    median: float  # The stand-in for a lost reading.
+    median: float  # The stand-in for a lost reading,
+    memory: int  # and the time constant with which the last good reading fades to it.
     low: float  # The training range.
     high: float
+    far_low: float  # Beyond these it is far outside training.
+    far_high: float
+    floor: float  # Beyond these a reading is impossible.
+    ceiling: float
+    frozen_after: int  # How long it may keep one value,
+    rests_for: int  # or keep one at or beyond rest_low or rest_high, as a blower that is off does.
+    rest_low: float
+    rest_high: float
     weight: float  # Its share of what the model knows. The weights sum to 1.
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Step means u, clipped to the training range, are unfamiliar when |(u - centre) @ axes| exceeds 1."""
+
+    centre: Floats
+    axes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """How far the 90% interval reaches below and above an estimate, at some levels of the estimate."""
+
+    levels: Floats
+    below: Floats
+    above: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """Hypotheses on how the lab departs from the uncorrected estimate r:
+
+    lab - r = sum_s x_s (offsets_s + gains_s r) + noise
+
+    Each x_s wanders about 0 and forgets itself in `lifetimes_s`. A hypothesis is a row of `variances`, one
+    for each x_s, and an entry of `noise`, in squares of the band's standard deviation.
+    """
+
+    offsets: Floats
+    gains: Floats
+    lifetimes: Floats
+    variances: Floats
+    noise: Floats
+    priors: Floats  # The probability of each hypothesis.
+    bound: float  # The largest correction.
+    drift_limit: float  # The running mean of (lab - r) / standard deviation that raises the alarm.
 
 
 @dataclass(frozen=True)
@@ -74,6 +122,38 @@ class Model:
     lab_delay: int
     dynamics: Dynamics
     network: Chain
+    familiarity: Familiarity
+    band: Band
+    correction: Correction
     verdict: Verdict
     provenance: Provenance
     checks: CheckVectors
+    onnx: bytes = b""  # The network again, and a digest of the whole file. Both come from loading it.
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        d, checks, correction, band = len(self.inputs), self.checks, self.correction, self.band
+        require(len({item.name for item in self.inputs}) == d > 0, "the inputs are missing or repeated")
+        require(0 < self.step <= LONGEST and 0 < self.lab_every <= LONGEST, "a period is out of range")
+        require(all(0 <= t <= LONGEST for t in (self.phase, self.warm_up, self.lab_delay)), "a time is wrong")
+        records: list[Target | Input] = [self.target, *self.inputs]
+        for record in records:
+            numbers = [value for value in vars(record).values() if not isinstance(value, str)]
+            require(
+                all(map(isfinite, numbers)) and record.low <= record.high, f"{record.name} has bad limits"
+            )
+        require(all(item.memory > 0 for item in self.inputs), "an input has no memory")
+        require(chain_width(self.network, self.dynamics.width(d)) == 1, "the network has several outputs")
+        require_numbers((d,), self.familiarity.centre)
+        require_numbers((d, d), self.familiarity.axes)
+        require_numbers((max(band.levels.size, 1),), band.levels, band.below, band.above)
+        require((band.below > 0).all() and (band.above > 0).all(), "the interval has no width")
+        states, hypotheses = correction.lifetimes.size, max(correction.priors.size, 1)
+        require_numbers((states,), correction.offsets, correction.gains, correction.lifetimes)
+        require_numbers((hypotheses,), correction.noise, correction.priors)
+        require_numbers((hypotheses, states), correction.variances)
+        positive = (correction.lifetimes, correction.noise, correction.priors)
+        require(all((part > 0).all() for part in positive), "the lab correction is out of range")
+        require((correction.variances >= 0).all() and correction.bound >= 0, "a variance is negative")
+        require_numbers((max(checks.estimates.size, 1),), checks.estimates, checks.week_seconds)
+        require_numbers((checks.estimates.size, d), checks.means)

@@ -1,0 +1,28 @@
+"""Opening a back end by name."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from imhoff_edge.backends.flat import Layer, compile_chain
+from imhoff_edge.backends.onnx import open_network
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.bank import Bank
+
+BACKENDS: dict[str, Callable[[Model], Layer]] = {
+    "flat": lambda model: compile_chain(model.network),
+    "onnx": lambda model: open_network(model.onnx),
+}
+TOLERANCE = 1e-9
+
+
+def open_backend(model: Model, name: str) -> Layer:
+    """The model's network on a back end, once it has reproduced the check vectors there."""
+    network, checks = BACKENDS[name](model), model.checks
+    with np.errstate(all="ignore"):
+        features = Bank(model.dynamics, len(model.inputs)).advance(checks.means, checks.week_seconds)
+        gap = np.abs(network(features)[:, 0] - checks.estimates).max()
+    if not gap <= TOLERANCE * max(1, np.abs(checks.estimates).max()):
+        raise InputError(f"the model's check vectors are off by {gap:.3g} on the {name} back end")
+    return network

@@ -1,0 +1,108 @@
+"""The lags and filters of a model's dynamics, with their state."""
+
+from math import isqrt
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.backends.flat import compile_chain
+from imhoff_edge.model.blocks import chain_width
+from imhoff_edge.model.dynamics import Dynamics
+
+LONGEST_GAP = 16  # Across a gap the last values are held, for at most this many steps.
+
+
+def smooth(u: Floats, gain: Floats, start: Floats) -> Floats:
+    """f_t = f_(t-1) + gain (u_t - f_(t-1)) down each column, in 2 sqrt(n) array operations."""
+    n, width = u.shape
+    keep = 1 - gain
+    if n == 1:
+        return keep * start + gain * u
+    length = isqrt(n)
+    f = np.zeros((-(-n // length), length, width))
+    np.multiply(u, gain, out=f.reshape(-1, width)[:n])
+    for j in range(1, length):  # Every stretch as if it started from 0,
+        f[:, j] += keep * f[:, j - 1]
+    decay = keep ** np.arange(1, length + 1)[:, None]
+    for stretch in f:  # then with what is left of the stretch before it.
+        stretch += decay * start
+        start = stretch[-1]
+    return f.reshape(-1, width)[:n]
+
+
+class Bank:
+    """The state moves once a step, when a reading arrives in a later one.
+
+    Part of the way through a step, the past is taken between the last two states, in proportion. So the
+    features are close to those of a grid that ended now, and do not jump at the end of a step.
+    """
+
+    def __init__(self, dynamics: Dynamics, n_inputs: int) -> None:
+        self._dynamics, self._front = dynamics, compile_chain(dynamics.front)
+        self._channels = chain_width(dynamics.front, n_inputs)
+        self._lags = dynamics.lag_steps.size
+        self._width = dynamics.width(n_inputs)
+        self._turns = 2 * np.pi / dynamics.cycles
+
+        self._origins = dynamics.origins(n_inputs)
+
+        depths = [0] * self._channels
+        for source in dynamics.filter_sources.tolist():
+            depths.append(depths[source] + 1)
+        # Filters that can run at once, as (their columns, their sources' columns, gains) among the features.
+        self._stages: list[tuple[Ints, Ints, Floats]] = []
+        sources = dynamics.filter_sources + self._lags * (dynamics.filter_sources >= self._channels)
+        for depth in range(1, max(depths) + 1):
+            stage = np.flatnonzero(np.array(depths[self._channels :]) == depth)
+            self._stages.append(
+                (stage + self._channels + self._lags, sources[stage], dynamics.filter_gains[stage])
+            )
+
+        self._open = np.full(self._channels, np.nan)  # The channels at the latest reading.
+        self._closed = np.zeros((int(dynamics.lag_steps.max(initial=1)), self._channels))
+        self._pasts = np.zeros((2, len(self._origins)))  # For the last step and this one.
+        self.state = (self._open, self._closed, self._pasts)
+
+    def advance(self, means: Floats, week_seconds: Floats) -> Floats:
+        """The features of successive whole steps."""
+        return self.feed(np.ones(len(means), dtype=np.int64), np.ones(len(means)), means, week_seconds)
+
+    def feed(self, moves: Ints, progress: Floats, means: Floats, week_seconds: Floats) -> Floats:
+        """For each reading: steps since the one before, and how far through its step it is, in (0, 1]."""
+        v = self._front(means)
+        if np.isnan(self._open[0]):
+            self._open[:] = self._closed[:] = v[0]
+            self._pasts[:] = v[0, self._origins]
+        moves = np.minimum(moves, LONGEST_GAP)
+        position = moves.cumsum()
+        pasts = self._pasts
+        if position[-1]:
+            pasts = self._close(np.concatenate([self._open[None], v[:-1]]).repeat(moves, axis=0))
+        self._open[:] = v[-1]
+
+        features = np.empty((len(v), self._width))
+        remembered = features[:, : pasts.shape[1]]
+        remembered[:] = pasts[position + 1]
+        if progress.min() < 1:
+            remembered -= (1 - progress)[:, None] * (remembered - pasts[position])
+        features[:, : self._channels] = v
+        for columns, sources, gain in self._stages:
+            features[:, columns] = (1 - gain) * features.take(columns, 1) + gain * features.take(sources, 1)
+        if self._turns.size:
+            angles = week_seconds[:, None] * self._turns
+            features[:, pasts.shape[1] :] = np.concatenate([np.sin(angles), np.cos(angles)], axis=1)
+        return features
+
+    def _close(self, v: Floats) -> Floats:
+        """Finish steps whose channels were `v`. Return the two pasts held, then one after each step."""
+        pasts = np.empty((2 + len(v), self._pasts.shape[1]))
+        pasts[:2] = self._pasts
+        new = pasts[2:]
+        new[:, : self._channels] = v
+        closed = np.concatenate([self._closed, v])
+        rows = np.arange(len(self._closed) + 1, len(closed) + 1)[:, None] - self._dynamics.lag_steps
+        new[:, self._channels : self._channels + self._lags] = closed[rows, self._dynamics.lag_channels]
+        for columns, sources, gain in self._stages:
+            new[:, columns] = smooth(new.take(sources, 1), gain, self._pasts[1].take(columns))
+        self._closed[:], self._pasts[:] = closed[len(v) :], pasts[-2:]
+        return pasts

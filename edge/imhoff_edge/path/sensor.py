@@ -1,0 +1,126 @@
+"""The whole path of a sample. A gateway gives it a row at a time, and `predict` a year at a time."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.backends.choice import open_backend
+from imhoff_edge.durations import DAY, MINUTE
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.bank import Bank
+from imhoff_edge.path.checks import column
+from imhoff_edge.path.features import FeaturePath, blocks
+from imhoff_edge.path.lab import Lab, LabResult
+from imhoff_edge.path.trust import Trust
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """An entry for each row fed. `value` is finite even where the quality is bad."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+    quality: Ints
+    reasons: Ints
+    raw: Floats  # Before the lab correction.
+    faults: Ints  # A column for each input: its Reason, or 0.
+
+
+def default_stale_after(step: int, poll: int) -> int:
+    return min(max(3 * poll, step), 15 * MINUTE)
+
+
+class Sensor:
+    """A model with its state. However the rows are cut into blocks, the estimates are the same."""
+
+    def __init__(
+        self, model: Model, backend: str = "flat", zone: tzinfo | None = None, stale_after: int | None = None
+    ) -> None:
+        self.model = model
+        self._network = open_backend(model, backend)
+        self._features = FeaturePath(model.inputs, model.step, model.phase, model.dynamics, zone)
+        self._lab = Lab(model.correction, model.band, model.step, model.lab_delay)
+        self._trust = Trust(model, stale_after or default_stale_after(model.step, 0))
+        self._state = (*self._features.state, *self._trust.state)
+        self._latest: Floats | None = None
+
+    @property
+    def last_time(self) -> int | None:
+        return self._features.last_time
+
+    @property
+    def memory(self) -> int:
+        """How far back lab results and readings matter."""
+        return self._lab.horizon + 2 * DAY
+
+    def set_results(self, results: Iterable[LabResult]) -> None:
+        """Replace the lab results. Each acts from when it is known; one left out is withdrawn."""
+        self._lab.set_results(results)
+
+    def feed(self, times: Ints, readings: Floats) -> Estimates:
+        """Take rows in order of time, with a column for each input and NaN for a failed reading."""
+        if readings.shape != (len(times), len(self.model.inputs)) or not len(times):
+            raise ValueError(
+                f"Expected one or more rows of {len(self.model.inputs)} readings, one for each time."
+            )
+        parts = [self._feed(times[rows], readings[rows]) for rows in blocks(len(times))]
+        if len(parts) == 1:
+            return parts[0]
+        return Estimates(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def _feed(self, times: Ints, readings: Floats) -> Estimates:
+        features = self._features.feed(times, readings)
+        self._latest = features.values[-1]
+        raw = self._network(features.values)[:, 0]
+        lost = self._trust.lost(features.checked)
+        if not (sound := np.isfinite(raw)).all():
+            raw, lost = np.where(sound, raw, self.model.target.median), lost | ~sound
+        corrected = self._lab.feed(times, raw, np.where(lost, np.nan, raw))
+        judged = self._trust.feed(times, features, lost, corrected)
+        return Estimates(**vars(judged), raw=raw, faults=features.checked.faults)
+
+    def influence(self) -> Floats:
+        """How much lower the latest estimate would be, had each input in turn stayed at its median."""
+        model = self.model
+        if self._latest is None:
+            return np.zeros(len(model.inputs))
+        usual = Bank(model.dynamics, len(model.inputs)).advance(
+            column(model.inputs, "median")[None], np.zeros(1)
+        )
+        owners = model.dynamics.owners(len(model.inputs))
+        estimates = self._network(np.vstack([self._latest, np.where(owners, usual, self._latest)]))[:, 0]
+        effects: Floats = estimates[0] - estimates[1:]
+        return effects
+
+    def step_clock(self, jump: int) -> None:
+        """The clock has jumped, with no time passing."""
+        self._features.step_clock(jump)
+        self._trust.step_clock(jump)
+        if self.last_time is not None:
+            self._lab.forget_after(self.last_time)
+
+    def snapshot(self) -> dict[str, bytes]:
+        """The state, in parts of which few change from one minute to the next."""
+        parts = {"signal": np.concatenate([part.ravel() for part in self._state]), "lab": self._lab.packed()}
+        parts |= {f"trace/{number}": page for number, page in self._lab.trace.pages()}
+        return {name: self._sealed(numbers.astype("<f8").tobytes()) for name, numbers in parts.items()}
+
+    def restore(self, parts: Mapping[str, bytes]) -> None:
+        """Resume from a snapshot, before any row is fed. After an error the sensor is as it was."""
+        if not {"signal", "lab"} <= parts.keys() or any(self._sealed(p[4:]) != p for p in parts.values()):
+            raise InputError("The saved state is damaged, or belongs to another model.")
+        numbers = {name: np.frombuffer(part[4:], "<f8") for name, part in parts.items()}
+        signal = np.split(numbers.pop("signal"), np.cumsum([part.size for part in self._state])[:-1])
+        for part, saved in zip(self._state, signal, strict=True):
+            part[...] = saved.reshape(part.shape)
+        self._lab.restore(numbers.pop("lab"))
+        self._lab.trace.restore(numbers.values())
+
+    def _sealed(self, data: bytes) -> bytes:
+        return zlib.crc32(data, zlib.crc32(self.model.id.encode())).to_bytes(4, "little") + data

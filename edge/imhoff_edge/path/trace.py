@@ -1,0 +1,66 @@
+"""The recent uncorrected estimates, kept so that a late lab result has something to be compared with."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.durations import HOUR, MINUTE
+
+PAGE = 6 * HOUR
+
+
+class Trace:
+    """The first estimate of each minute. An entry never changes once it is made."""
+
+    def __init__(self, step: int) -> None:
+        self._reach = step + MINUTE
+        self._times, self._values = array("d"), array("d")
+
+    def extend(self, times: Ints, values: Floats) -> None:
+        minutes = times // MINUTE
+        before = self._times[-1] // MINUTE if self._times else -np.inf
+        if minutes[-1] > before:
+            first = minutes > np.concatenate([[before], minutes[:-1]])
+            self._times.frombytes(times[first].astype(np.float64).tobytes())
+            self._values.frombytes(values[first].tobytes())
+
+    def reaches(self, time: int) -> float:
+        """When the trace first got as far as `time`."""
+        index = bisect_left(self._times, time)
+        return self._times[index] if index < len(self._times) else np.inf
+
+    def during(self, start: int, end: int) -> float:
+        """The estimate for a grab (start == end) or a composite. NaN where there was none to speak of."""
+        first, last = bisect_right(self._times, start), bisect_right(self._times, end)
+        if first == last:
+            index = bisect_left(self._times, end)
+            return self._values[index] if self.reaches(end) - end < self._reach else np.nan
+        values = np.array(self._values[first:last])
+        covered = np.minimum(np.diff(self._times[first:last], prepend=start), self._reach) * np.isfinite(
+            values
+        )
+        enough = covered.sum() >= (end - start) / 2
+        return float(np.nan_to_num(values) @ covered / covered.sum()) if enough else np.nan
+
+    def keep(self, start: float, end: float) -> None:
+        """Forget the pages before that of `start`, and all after `end`."""
+        first, last = bisect_left(self._times, start // PAGE * PAGE), bisect_right(self._times, end)
+        for part in (self._times, self._values):
+            del part[last:], part[:first]
+
+    def pages(self) -> Iterator[tuple[int, Floats]]:
+        """Only the last page ever grows, so a store need not write the others again."""
+        first = 0
+        while first < len(self._times):
+            page = int(self._times[first] // PAGE)
+            last = bisect_left(self._times, (page + 1) * PAGE)
+            yield page, np.frombuffer(self._times[first:last] + self._values[first:last])
+            first = last
+
+    def restore(self, pages: Iterable[Floats]) -> None:
+        for page in sorted(pages, key=lambda page: float(page[0])):
+            times, values = page.reshape(2, -1)
+            self.extend(times.astype(np.int64), values)

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+from imhoff_edge.durations import DAY, HOUR
+from imhoff_edge.path.lab import LabResult
+from imhoff_edge.path.quality import Quality, Reason
+from imhoff_edge.path.sensor import Sensor
+from tests.edge.path.test_sensor import plant, truth
+from tests.models import small_model
+
+TIMES, READINGS = plant(24 * 200, period=HOUR)
+TRUE = truth(READINGS)
+
+
+def grabs(days, error):
+    rows = 24 * np.arange(days) + 8
+    values = TRUE[rows] + error
+    return [
+        LabResult(t, t, t + 4 * HOUR, v) for t, v in zip(TIMES[rows].tolist(), values.tolist(), strict=True)
+    ]
+
+
+def run(results):
+    sensor = Sensor(small_model(step=HOUR))
+    sensor.set_results(results)
+    return sensor.feed(TIMES, READINGS)
+
+
+def test_a_result_acts_from_when_it_is_known_and_not_before():
+    out = run(grabs(1, 1.0))
+    assert np.flatnonzero(out.value != out.raw)[0] == 12
+
+
+def test_an_offset_is_followed_then_fades_when_results_stop():
+    out = run(grabs(40, 2.0))
+    shift = out.value - out.raw
+    assert shift[24 * 35 : 24 * 40].mean() == pytest.approx(2, abs=0.3)
+    assert abs(shift[-1]) < 0.01
+    assert out.reasons[-1] & Reason.LAB_OVERDUE
+
+
+def test_a_gain_is_followed():
+    results = [r._replace(value=r.value * 1.15) for r in grabs(100, 0.0)]
+    out, rows = run(results), slice(24 * 90, 24 * 100)
+    assert np.polyfit(out.raw[rows], out.value[rows], 1)[0] > 1.07
+
+
+def test_a_composite_is_compared_with_the_mean_over_its_window():
+    ends = TIMES[23::24][:20].tolist()
+    means = TRUE.reshape(-1, 24).mean(axis=1)[:20].tolist()
+    out = run([LabResult(end - DAY, end, end, mean) for end, mean in zip(ends, means, strict=True)])
+    np.testing.assert_allclose(out.value, out.raw, atol=1e-9)
+
+
+def test_one_wild_result_does_not_throw_the_estimate():
+    results = grabs(30, 0.0)
+    results[20] = results[20]._replace(value=900.0)
+    out = run(results)
+    assert np.abs(out.value - out.raw).max() < 0.3
+    assert (out.quality == Quality.GOOD).all()
+
+
+def test_the_correction_is_bounded():
+    out = run(grabs(200, np.linspace(0, 50, 200)))
+    assert (out.value - out.raw).max() == pytest.approx(10)
+
+
+def test_the_order_of_arrival_does_not_matter_once_all_are_known():
+    results = grabs(10, np.random.default_rng(1).normal(1, 1, 10))
+    reversed_ = [r._replace(known=int(TIMES[24 * 20]) - i * HOUR) for i, r in enumerate(results)]
+    np.testing.assert_allclose(run(reversed_).value[24 * 20 :], run(results).value[24 * 20 :])
+
+
+def test_a_withdrawn_result_leaves_no_trace():
+    results, half = grabs(10, 2.0), 24 * 15
+    sensor = Sensor(small_model(step=HOUR))
+    sensor.set_results(results)
+    sensor.feed(TIMES[:half], READINGS[:half])
+    del results[4]
+    sensor.set_results(results * 2)
+    out, expected = sensor.feed(TIMES[half:], READINGS[half:]), run(results)
+    np.testing.assert_allclose([out.value, out.upper], [expected.value[half:], expected.upper[half:]])
+
+
+def test_drift_raises_the_alarm_once_and_widens_the_band():
+    error = np.random.default_rng(0).normal(0, 0.6, 200) + np.where(np.arange(200) >= 100, 3, 0)
+    out = run(grabs(200, error))
+    changes = np.flatnonzero(np.diff(out.reasons & Reason.DRIFT))
+    assert len(changes) == 1
+    assert 100 < changes[0] / 24 < 112
+    assert (out.upper - out.lower)[24 * 104] > (out.upper - out.lower)[24 * 99]
+
+
+def test_the_band_adapts_until_it_covers_nine_in_ten():
+    noise = np.random.default_rng(0).normal(0, 2, len(TIMES))
+    out, late = run(grabs(200, noise[8::24])), slice(24 * 50, None)
+    covered = (out.lower < TRUE + noise) & (TRUE + noise < out.upper)
+    assert 0.85 < covered[late].mean() < 0.95
+
+
+def test_state_stays_bounded():
+    sensor, sizes = Sensor(small_model(step=HOUR)), []
+    sensor.set_results(grabs(200, 1.0))
+    for rows in np.split(np.arange(len(TIMES)), 4):
+        sensor.feed(TIMES[rows], READINGS[rows])
+        sizes.append(sum(map(len, sensor.snapshot().values())))
+    assert sizes[3] <= 1.02 * sizes[1]
