@@ -74,7 +74,7 @@ def small_model(inputs=("do", "flow"), target="nh4", network=None, dynamics=None
             offsets=np.array([1.0, 0.0]),
             gains=np.array([0.0, 0.05]),
             lifetimes=np.full(2, 28.0 * DAY),
-            variances=np.array([[0.1, 0.1], [4.0, 4.0]]),
+            variances=np.array([[0.001, 0.001], [4.0, 4.0]]),
             noise=np.ones(2),
             priors=np.full(2, 0.5),
             bound=10.0,
