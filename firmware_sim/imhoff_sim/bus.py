@@ -1,0 +1,150 @@
+"""The units behind one TCP port or one terminal. All here runs in one asyncio loop."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import cast
+
+from imhoff_edge.settings.links import Endpoint
+from imhoff_sim.unit import Unit
+from imhoff_sim.wire import Frame, Wire
+
+_BYTE_COUNT = 8  # Its place in a TCP reply.
+
+
+class Line:
+    """A conversation with one master. Each unit answers in order, and a slow one holds up no other."""
+
+    def __init__(
+        self, units: dict[int, Unit], rtu: bool, send: Callable[[bytes], None], hang_up: Callable[[], None]
+    ) -> None:
+        self._units, self._rtu, self._send, self.hang_up = units, rtu, send, hang_up
+        self._wire = Wire(rtu, serving=True)
+        self.waiting: dict[int, deque[tuple[float, bytes]]] = {number: deque() for number in units}
+
+    def receive(self, data: bytes) -> None:
+        for request in self._wire.unpack(data):
+            if unit := self._units.get(request.unit):
+                self._answer(unit, request)
+
+    def _answer(self, unit: Unit, request: Frame) -> None:
+        fault = unit.next_fault()
+        transaction = request.transaction if unit.echoes_transaction else 0
+        reply = self._wire.pack(Frame(request.unit, unit.answer(request.pdu, fault), transaction))
+        match fault and fault.kind:
+            case "silence" | "power_cycle":
+                return None
+            case "drop":
+                return self.hang_up()
+            case "truncated":
+                reply = reply[:-3]
+            case "corrupt":  # TCP has no checksum of its own, so only damage to the framing can be noticed.
+                place = len(reply) - 3 if self._rtu else _BYTE_COUNT
+                reply = reply[:place] + bytes([reply[place] ^ 0x10]) + reply[place + 1 :]
+        delay = fault.delay / 1000 if fault and fault.kind == "late" else 0
+        self.waiting[request.unit].append((asyncio.get_running_loop().time() + delay, reply))
+        if len(self.waiting[request.unit]) == 1:
+            self._send_due(self.waiting[request.unit])
+        return None
+
+    def _send_due(self, replies: deque[tuple[float, bytes]]) -> None:
+        loop = asyncio.get_running_loop()
+        while replies and replies[0][0] <= loop.time():
+            self._send(replies.popleft()[1])
+        if replies:
+            loop.call_at(replies[0][0], self._send_due, replies)
+
+
+class TcpBus:
+    def __init__(self, units: dict[int, Unit], rtu: bool, host: str) -> None:
+        self.units, self.rtu = units, rtu
+        self.lines: set[Line] = set()
+        self._server: asyncio.Server | None = None
+        self._socket = _bound(Endpoint(host, 0))
+        self._endpoint = Endpoint(host, self._socket.getsockname()[1])
+        self.address = str(self._endpoint)
+
+    async def switch(self, on: bool) -> None:
+        """While off it refuses connections, but keeps its port."""
+        if on and not self._server:
+            loop = asyncio.get_running_loop()
+            self._server = await loop.create_server(lambda: _Connection(self), sock=self._socket)
+        elif self._server and not on:
+            self.close()
+            self._socket = _bound(self._endpoint)
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+        self._server = None
+        self._socket.close()
+        for line in list(self.lines):
+            line.hang_up()
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self, bus: TcpBus) -> None:
+        self._bus = bus
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._line = Line(self._bus.units, self._bus.rtu, self._send, self._transport.abort)
+        self._bus.lines.add(self._line)
+
+    def _send(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(data)
+
+    def data_received(self, data: bytes) -> None:
+        self._line.receive(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._bus.lines.discard(self._line)
+
+
+def _bound(endpoint: Endpoint) -> socket.socket:
+    family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+    bound = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    bound.bind((endpoint.host, endpoint.port))
+    return bound
+
+
+class TerminalBus:
+    """An RS-485 line, played by a pseudo-terminal. It has no connection to drop, so that is silence."""
+
+    def __init__(self, units: dict[int, Unit]) -> None:
+        assert sys.platform != "win32"
+        import tty
+
+        self.units = units
+        self._ours, self._theirs = os.openpty()  # Theirs stays open, so that a master may come and go.
+        tty.setraw(self._theirs)
+        os.set_blocking(self._ours, False)
+        self.address = os.ttyname(self._theirs)
+        line = Line(units, True, self._send, lambda: None)
+        self.lines = {line}
+        asyncio.get_running_loop().add_reader(self._ours, self._receive, line)
+
+    def _receive(self, line: Line) -> None:
+        with suppress(BlockingIOError):
+            line.receive(os.read(self._ours, 4096))
+
+    def _send(self, data: bytes) -> None:
+        with suppress(BlockingIOError):  # Nobody is listening.
+            os.write(self._ours, data)
+
+    async def switch(self, on: bool) -> None:
+        """The wires stay where they are."""
+
+    def close(self) -> None:
+        for line in self.lines:
+            for replies in line.waiting.values():
+                replies.clear()
+        asyncio.get_running_loop().remove_reader(self._ours)
+        os.close(self._ours)
+        os.close(self._theirs)
