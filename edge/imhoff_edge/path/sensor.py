@@ -1,7 +1,7 @@
 """The whole path of a sample. A gateway gives it a row at a time, and `predict` a year at a time."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -30,6 +30,12 @@ class Estimates:
     reasons: Ints
     raw: Floats  # Before the lab correction.
     faults: Ints  # A column for each input: its Reason, or 0.
+
+    @classmethod
+    def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def default_stale_after(step: int, poll: int) -> int:
@@ -69,10 +75,7 @@ class Sensor:
             raise ValueError(
                 f"Expected one or more rows of {len(self.model.inputs)} readings, one for each time."
             )
-        parts = [self._feed(times[rows], readings[rows]) for rows in blocks(len(times))]
-        if len(parts) == 1:
-            return parts[0]
-        return Estimates(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return Estimates.joined([self._feed(times[rows], readings[rows]) for rows in blocks(len(times))])
 
     def _feed(self, times: Ints, readings: Floats) -> Estimates:
         features = self._features.feed(times, readings)

@@ -1,0 +1,53 @@
+"""`imhoff predict`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from imhoff.commands.progress import progress_bar
+from imhoff.commands.reading_options import (
+    add_lab_arguments,
+    add_reading_arguments,
+    lab_options,
+    reading_options,
+)
+from imhoff_edge.errors import InputError
+from imhoff_edge.files import check_writable
+
+EXAMPLE = "imhoff predict nh4.imhoff march.csv --lab lab.csv -o estimates.csv"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a model file")
+    add("files", nargs="+", type=Path, metavar="FILE", help="files that hold the model's inputs")
+    add("--lab", type=Path, action="append", metavar="FILE", help="lab results to correct the estimates with")
+    add("-o", "--output", type=Path, required=True, metavar="CSV", help="where to write the estimates")
+    add(
+        "--backend",
+        choices=["flat", "onnx"],
+        default="flat",
+        help="what evaluates the network (default: flat)",
+    )
+    add_lab_arguments(parser)
+    add_reading_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    from imhoff.plant_files import read_plant
+    from imhoff.prediction import predict
+    from imhoff_edge.model.file import load_model
+
+    check_writable(args.output)
+    if args.output.resolve() in [file.resolve() for file in (args.model, *args.files, *(args.lab or ()))]:
+        raise InputError(f"{args.output} is one of the files to read. Give the estimates another name.")
+    model, options = load_model(args.model), reading_options(args)
+    with progress_bar("Reading") as progress:
+        probes = read_plant(args.files, options)
+        lab = (
+            read_plant(args.lab, replace(options, timezone=options.timezone or probes.zone))
+            if args.lab
+            else None
+        )
+        prediction = predict(model, probes, lab, lab_options(args), backend=args.backend, progress=progress)
+        prediction.write_csv(args.output)

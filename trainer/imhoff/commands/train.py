@@ -1,0 +1,88 @@
+"""`imhoff train`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from imhoff.commands.progress import progress_bar
+from imhoff.commands.reading_options import (
+    add_lab_arguments,
+    add_reading_arguments,
+    lab_options,
+    reading_options,
+)
+from imhoff.settings import SensorSettings, load_settings
+from imhoff_edge.command_line import duration
+from imhoff_edge.errors import InputError
+from imhoff_edge.files import check_writable
+
+EXAMPLE = "imhoff train historian.csv lab.xlsx --target NH4-N -o nh4.imhoff --lab-delay 4h"
+_SETTINGS = ("target", "inputs", "exclude", "model", "select", "seed", "step", "max_size", "limit")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="plant files, or one sensor.toml")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="MODEL",
+        help="the model file; its report goes beside it",
+    )
+    add("--target", metavar="NAME", help="the series to estimate")
+    add(
+        "--inputs", type=_names, metavar="A,B", help="the probes to use (default: every other numeric series)"
+    )
+    add("--exclude", type=_names, metavar="A,B", help="series that the gateway will not have")
+    add(
+        "--model",
+        metavar="NAME",
+        help="one estimator, such as it2fnn, adaboost-scn or wavelet (default: auto, a blend)",
+    )
+    add("--select", choices=["pca"], help="keep the six inputs that principal components rank highest")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same model (default: 0)")
+    add("--step", type=duration, metavar="TIME", help="the model's time step (default: the data's period)")
+    add("--max-size", type=int, metavar="N", help="the most coefficients that the model may have")
+    add(
+        "--limit",
+        type=float,
+        metavar="VALUE",
+        help="a consent limit, at which the report counts hits and false alarms",
+    )
+    add("--json", action="store_true", help="print the outcome as JSON")
+    add_lab_arguments(parser)
+    add_reading_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    settings = _settings(args)
+    check_writable(args.output)
+    if args.output.resolve() in [file.resolve() for file in (*settings.files, *args.files)]:
+        raise InputError(f"{args.output} is one of the files to train on. Give the model another name.")
+    with progress_bar("Reading") as progress:
+        plant = settings.read_plant()
+        from imhoff.outcome import describe, save_outcome, summarise
+        from imhoff.training import train
+
+        trained = train(plant, settings, progress=progress)
+        progress("Writing the report", 1)
+        files = save_outcome(trained, settings, args.output)
+    print(json.dumps(summarise(trained, files), indent=1) if args.json else describe(trained, files))
+
+
+def _settings(args: Namespace) -> SensorSettings:
+    if len(args.files) == 1 and args.files[0].suffix.lower() == ".toml":
+        base = load_settings(args.files[0])
+    elif args.target:
+        base = SensorSettings(tuple(args.files), args.target)
+    else:
+        raise InputError("Say what to estimate with --target NAME, or give a sensor.toml.")
+    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
+    return replace(base, **given, read=reading_options(args, base.read), lab=lab_options(args, base.lab))
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())

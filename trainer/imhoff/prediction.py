@@ -1,0 +1,87 @@
+"""A model run over plant files by the gateway's own code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files import LabOptions, Plant, format_times
+from imhoff_edge.arrays import Ints
+from imhoff_edge.errors import InputError
+from imhoff_edge.files import replacing
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.lab import LabResult
+from imhoff_edge.path.quality import Quality
+from imhoff_edge.path.sensor import Estimates, Sensor
+
+ROWS_PER_REPORT = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    target: str
+    times: Ints
+    zone: str | None
+    dated: bool
+    estimates: Estimates
+
+    def table(self) -> pl.DataFrame:
+        """A row for each time. Where the quality is bad there are no numbers."""
+        out, sound = self.estimates, self.estimates.quality != Quality.BAD
+        taken = self.target in ("time", "lower", "upper", "quality") or self.target[:1] in "=+-@\t\r"
+        target = f"'{self.target}" if taken else self.target  # A spreadsheet must not take it for a formula.
+        numbers = {target: out.value, "lower": out.lower, "upper": out.upper}
+        return pl.DataFrame(
+            {
+                "time": format_times(self.times, self.zone, self.dated),
+                **{
+                    name: pl.Series(np.where(sound, x, np.nan), nan_to_null=True)
+                    for name, x in numbers.items()
+                },
+                "quality": pl.Series(out.quality).replace_strict({q.value: q.name.lower() for q in Quality}),
+            }
+        )
+
+    def write_csv(self, path: Path) -> None:
+        with replacing(path) as draft:
+            self.table().write_csv(draft)
+
+
+def lab_results(model: Model, plant: Plant, options: LabOptions, *, probes_dated: bool) -> list[LabResult]:
+    samples = plant.samples(
+        model.target.name, options, probes_dated=probes_dated, default_delay=model.lab_delay
+    )
+    columns = (samples.start, samples.end, samples.known, samples.values)
+    return [LabResult(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def predict(
+    model: Model,
+    probes: Plant,
+    lab: Plant | None = None,
+    options: LabOptions | None = None,
+    *,
+    backend: str = "flat",
+    progress: Callable[[str, float], None] | None = None,
+) -> Prediction:
+    """Only `lab` corrects the estimates. A column of the target among the probes is ignored."""
+    readings = probes.readings([item.name for item in model.inputs])
+    if not len(readings.times):
+        raise InputError("The probe files have no rows.")
+    for item in model.inputs:
+        unit = probes.series[item.name].unit if item.name in probes.series else ""
+        if unit and item.unit and unit.casefold() != item.unit.casefold():
+            raise InputError(f"{item.name!r} is in {unit} here, but the model was trained on {item.unit}.")
+    sensor = Sensor(model, backend, None if probes.zone is None else find_zone(model.zone or probes.zone))
+    if lab is not None:
+        sensor.set_results(lab_results(model, lab, options or LabOptions(), probes_dated=readings.dated))
+    parts = []
+    for start in range(0, len(readings.times), ROWS_PER_REPORT):
+        rows = slice(start, start + ROWS_PER_REPORT)
+        parts.append(sensor.feed(readings.times[rows], readings.values[rows]))
+        if progress:
+            progress("Estimating", min(rows.stop / len(readings.times), 1))
+    return Prediction(model.target.name, readings.times, probes.zone, readings.dated, Estimates.joined(parts))

@@ -1,0 +1,213 @@
+"""What training works on: the probes on one clock, and the results to learn from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imhoff.plant_files import Plant, Samples, Series
+from imhoff.settings import SensorSettings
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
+from imhoff_edge.errors import InputError
+from imhoff_edge.path.clock import find_zone, standard_offset
+
+MIN_RESULTS = 20
+MAX_INPUTS = 200
+MAX_ROWS = 20_000_000
+MIN_PRESENCE = 0.5
+ANALYSER_PERIOD = 2 * HOUR  # Results that come more often than this are an analyser's.
+ROUND_STEPS = (*(n * MINUTE for n in (1, 2, 5, 10, 15, 30)), *(n * HOUR for n in (1, 2, 3, 6, 12)), DAY)
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Values of the target in order of sampling. Each belongs to the rows first..last of the readings."""
+
+    start: Ints
+    end: Ints
+    values: Floats
+    first: Ints
+    last: Ints
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, chosen: slice | Ints | Bools) -> "Results":
+        return Results(*(part[chosen] for part in vars(self).values()))
+
+    def mean_of(self, series: Floats) -> Floats:
+        """A value for each row of the readings, as each result would have seen it."""
+        sums = np.concatenate([[0], series.cumsum()])
+        means = (sums[self.last + 1] - sums[self.first]) / (self.last + 1 - self.first)
+        return np.where(self.first == self.last, series[self.last], means)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    target: str
+    unit: str
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    times: Ints
+    readings: Floats
+    results: Results
+    dated: bool
+    zone: str | None
+    step: int
+    phase: int
+    lab_every: int
+    lab_delay: int
+    notes: tuple[str, ...]
+
+    def first(self, count: int) -> "Record":
+        """The record as it stood when it had `count` results."""
+        results = self.results[:count]
+        rows = slice(results.last.max() + 1)
+        return replace(self, times=self.times[rows], readings=self.readings[rows], results=results)
+
+    def with_inputs(self, columns: Ints) -> "Record":
+        names, units = (tuple(part[i] for i in columns) for part in (self.names, self.units))
+        return replace(self, names=names, units=units, readings=self.readings[:, columns])
+
+
+def record_of(plant: Plant, settings: SensorSettings) -> Record:
+    target = plant.find(settings.target)
+    probes, notes = _candidates(plant, target, settings)
+    names = [probe.name for probe in probes]
+    readings = plant.readings(names)
+    samples = plant.samples(target.name, settings.lab, probes_dated=readings.dated, default_delay=DAY)
+    period, regular = _period(readings.times)
+    step = settings.step or _step(period, regular, samples)
+    if step < SECOND:
+        raise InputError("The step must be at least 1s.")
+    if not regular:
+        readings = plant.readings(names, _grid(readings.times, step))
+    zone = None if readings.dated and plant.zone is None else plant.zone
+    phases = (
+        readings.times[:: 1 + len(readings.times) // 10_000]
+        + standard_offset(find_zone(zone) if zone else None)
+    ) % step
+    offsets, counts = np.unique(phases, return_counts=True)
+
+    results = _matched(samples, readings.times, np.isfinite(readings.values).any(axis=1), max(step, period))
+    if len(results) < MIN_RESULTS:
+        raise InputError(
+            f"Only {len(results)} of the {len(samples.values)} results of {target.name!r} fall at times with probe "
+            f"readings, and training needs {MIN_RESULTS}. 'imhoff inspect' shows each series' span."
+        )
+    if unmatched := len(samples.values) - len(results):
+        notes.append(
+            f"{unmatched} results of {target.name} were left out: there are no probe readings for them."
+        )
+    if np.ptp(results.values) == 0:
+        raise InputError(
+            f"Every result of {target.name!r} is {results.values[0]:g}, so there is nothing to learn."
+        )
+    spacing = _period(results.end)[0]
+    record = Record(
+        target=target.name,
+        unit=target.unit,
+        names=tuple(names),
+        units=tuple(probe.unit for probe in probes),
+        times=readings.times,
+        readings=readings.values,
+        results=results,
+        dated=readings.dated,
+        zone=zone,
+        step=step,
+        phase=int(offsets[counts.argmax()]) if regular and step <= period else 0,
+        lab_every=settings.lab.every or (DAY if spacing < ANALYSER_PERIOD else round(spacing / HOUR) * HOUR),
+        lab_delay=DAY if settings.lab.delay is None else settings.lab.delay,
+        notes=tuple(notes),
+    )
+    return _without_idle_inputs(record, named=bool(settings.inputs))
+
+
+def _candidates(plant: Plant, target: Series, settings: SensorSettings) -> tuple[list[Series], list[str]]:
+    notes = []
+    excluded = {plant.find(name).name for name in settings.exclude}
+    if settings.inputs:
+        probes = list({series.name: series for series in map(plant.find, settings.inputs)}.values())
+        if target.name in (probe.name for probe in probes):
+            raise InputError(f"{target.name!r} is the target, so it cannot be an input too.")
+    else:
+        probes = [s for s in plant.series.values() if s.name != target.name and s.name not in excluded]
+        periods = [_period(probe.times[np.isfinite(probe.values)])[0] for probe in probes]
+        slowest = max(6 * min(periods, default=0), 12 * HOUR - 1)
+        for probe, period in zip(list(probes), periods, strict=True):
+            if period > slowest:
+                probes = [other for other in probes if other is not probe]
+                notes.append(
+                    f"{probe.name} is not an input: a value every {format_duration(period)} is a lab's, not a probe's."
+                )
+    if not probes:
+        raise InputError(f"The files hold no numeric series to estimate {target.name!r} from.")
+    if len(probes) > MAX_INPUTS:
+        raise InputError(f"There are {len(probes)} series. Choose at most {MAX_INPUTS} with --inputs.")
+    return probes, notes
+
+
+def _period(times: Ints) -> tuple[int, bool]:
+    """The usual time between rows, and whether nearly all of them keep to it."""
+    pauses = np.diff(times)
+    pauses = pauses[pauses > 0]
+    if not len(pauses):
+        return DAY, True
+    period = int(np.quantile(pauses, 0.5, method="lower"))
+    return period, bool(np.mean(pauses % period == 0) > 0.9)
+
+
+def _step(period: int, regular: bool, samples: Samples) -> int:
+    """The data's period. Under a minute, a minute, unless the target is seen to move faster than that."""
+    if not regular:
+        return min(ROUND_STEPS, key=lambda step: abs(np.log(step / period)))
+    if period >= MINUTE:
+        return period
+    earlier = samples.end.searchsorted(samples.end - MINUTE)
+    changes = (samples.values - samples.values[earlier])[earlier < np.arange(len(earlier))]
+    quick = len(changes) > MIN_RESULTS and np.mean(changes**2) > 0.05 * samples.values.var()
+    return max(period, SECOND) if quick else MINUTE
+
+
+def _grid(times: Ints, step: int) -> Ints:
+    """Four readings a step, as a gateway polling the held values would take them."""
+    period = step // 4
+    if (times[-1] - times[0]) // period > MAX_ROWS:
+        raise InputError(
+            f"The readings span {(times[-1] - times[0]) // DAY} days, too many steps of {format_duration(step)}. "
+            "Look for a stray date with 'imhoff inspect', or set a longer --step."
+        )
+    return np.arange(-(-times[0] // period), -(-times[-1] // period) + 1) * period
+
+
+def _matched(samples: Samples, times: Ints, alive: Bools, reach: int) -> Results:
+    """A grab belongs to the first row at or after it, and a composite to the rows in its window."""
+    first, last = (
+        times.searchsorted(samples.start, side="right"),
+        times.searchsorted(samples.end, side="right") - 1,
+    )
+    at = np.minimum(times.searchsorted(samples.end), len(times) - 1)
+    windowed = first <= last
+    first, last = np.where(windowed, first, at), np.where(windowed, last, at)
+    live_rows = np.concatenate([[0], alive.cumsum()])
+    covered = (live_rows[last + 1] - live_rows[first]) * reach
+    near = windowed | ((times[at] >= samples.end) & (times[at] - samples.end < reach))
+    return Results(samples.start, samples.end, samples.values, first, last)[
+        near & (covered > 0) & (2 * covered >= samples.end - samples.start)
+    ]
+
+
+def _without_idle_inputs(record: Record, *, named: bool) -> Record:
+    presence = np.isfinite(record.readings[record.results.last]).mean(axis=0)
+    varies = np.fmax.reduce(record.readings) > np.fmin.reduce(record.readings)
+    faults = {
+        name: f"it has a reading for only {share:.0%} of the results" if moves else "it never changes"
+        for name, share, moves in zip(record.names, presence, varies, strict=True)
+        if not moves or share < (0.1 if named else MIN_PRESENCE)
+    }
+    if len(faults) == len(record.names):
+        name, fault = next(iter(faults.items()))
+        raise InputError(f"No series can serve as an input. Take {name!r}: {fault}.")
+    kept = np.array([i for i, name in enumerate(record.names) if name not in faults])
+    notes = (*record.notes, *(f"{name} is not an input: {fault}." for name, fault in faults.items()))
+    return replace(record.with_inputs(kept) if faults else record, notes=notes)

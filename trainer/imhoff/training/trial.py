@@ -1,0 +1,85 @@
+"""Later rows, replayed through the gateway's own code by a model that knew nothing of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imhoff.training.record import Record, Results
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.lab import Lab, LabResult
+from imhoff_edge.path.sensor import Sensor
+
+RUN_IN_STEPS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """An entry for each result that was held out."""
+
+    times: Ints
+    truth: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    raw: Floats  # With no lab results.
+    last_lab: Floats
+    constant: Floats  # The mean of the results trained on.
+    lab_only: Floats  # That constant with the model's lab correction: what is known without the probes.
+
+    @classmethod
+    def joined(cls, trials: Sequence["Trial"]) -> "Trial":
+        return cls(*map(np.concatenate, zip(*(vars(trial).values() for trial in trials), strict=True)))
+
+    def error(self, estimate: Floats) -> float:
+        return float(np.sqrt(np.mean((estimate - self.truth) ** 2)))
+
+    @property
+    def coverage(self) -> float:
+        return float(np.mean((self.lower <= self.truth) & (self.truth <= self.upper)))
+
+
+def in_service(results: Results, every: int, seed: int = 0) -> Ints:
+    """Which results a lab would have made: all of its own, or one a period of an analyser's."""
+    periods = (results.end - results.end[0]) // every
+    if len(results) < 2 * (periods[-1] + 1):
+        return np.arange(len(results))
+    _, firsts, counts = np.unique(periods, return_index=True, return_counts=True)
+    chosen: Ints = firsts + np.random.default_rng(seed).integers(counts)
+    return chosen
+
+
+def run_trial(model: Model, record: Record, start: int, stop: int) -> Trial:
+    """Score results start..stop of the record. No result is known to the estimate that it scores."""
+    held_out, earlier = record.results[start:stop], record.results[:start]
+    labs = record.results[in_service(record.results[:stop], record.lab_every)]
+    known = np.maximum(labs.end + record.lab_delay, record.times[labs.last] + 1)
+    rows = zip(labs.start.tolist(), labs.end.tolist(), known.tolist(), labs.values.tolist(), strict=True)
+    results = [LabResult(*row) for row in rows if row[1] >= held_out.end[0]]
+
+    first = record.times.searchsorted(record.times[held_out.first.min()] - RUN_IN_STEPS * record.step)
+    span = slice(first, held_out.last.max() + 1)
+    times, local = (
+        record.times[span],
+        replace(held_out, first=held_out.first - first, last=held_out.last - first),
+    )
+    columns = [record.names.index(item.name) for item in model.inputs]
+    sensor = Sensor(model, zone=find_zone(model.zone) if model.zone else None)
+    sensor.set_results(results)
+    out = sensor.feed(times, record.readings[span][:, columns])
+
+    mean = float(earlier.values.mean())
+    lab = Lab(model.correction, model.band, model.step, model.lab_delay)
+    lab.set_results(results)
+    lab_only = lab.feed(times, np.full(len(times), mean), np.full(len(times), mean)).value
+    last_lab = np.concatenate([[mean], labs.values])[
+        np.maximum.accumulate(known).searchsorted(times, side="right")
+    ]
+    estimate, lower, upper, raw, last_lab, lab_only = map(
+        local.mean_of, (out.value, out.lower, out.upper, out.raw, last_lab, lab_only)
+    )
+    raw = np.clip(raw, model.target.low, model.target.high)
+    constant = np.full(len(held_out), mean)
+    return Trial(held_out.end, held_out.values, estimate, lower, upper, raw, last_lab, constant, lab_only)

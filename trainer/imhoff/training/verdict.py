@@ -1,0 +1,102 @@
+"""Whether the model is worth having, judged on rows that no choice was made on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff.training.record import Record
+from imhoff.training.trial import Trial
+from imhoff_edge.arrays import Floats
+from imhoff_edge.model.manifest import Status, Verdict
+
+WORTHWHILE = 0.95  # An error above this share of a baseline's is not worth a soft sensor.
+MIN_TRIAL = 15
+BLOCKS = 24
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The model's error as a share of a baseline's, with a 90% confidence interval."""
+
+    baseline: str
+    error: float
+    ratio: float
+    low: float
+    high: float
+
+    @property
+    def words(self) -> str:
+        size = f"{1 - self.ratio:.0%} less" if self.ratio < 1 else f"{self.ratio - 1:.0%} more"
+        return f"{size} than that of {self.baseline}"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    comparisons: tuple[Comparison, ...]
+    advice: tuple[str, ...]
+
+
+def error_ratio(errors: Floats, baseline_errors: Floats) -> tuple[float, float, float]:
+    """The ratio of two RMSEs and its 5% and 95% points. Whole stretches are resampled, as errors come in runs."""
+    starts = np.linspace(0, len(errors), min(BLOCKS, -(-len(errors) // 2)), endpoint=False).astype(int)
+    ours, theirs = (np.add.reduceat(e**2, starts) + 1e-300 for e in (errors, baseline_errors))
+    draws = np.random.default_rng(0).integers(len(starts), size=(DRAWS, len(starts)))
+    ratios = np.sqrt(ours[draws].sum(axis=1)) / np.sqrt(theirs[draws].sum(axis=1))
+    low, high = np.quantile(ratios, [0.05, 0.95]).tolist()
+    return float(np.sqrt(ours.sum()) / np.sqrt(theirs.sum())), low, high
+
+
+def judge(trial: Trial, record: Record) -> Judgement:
+    baselines = {
+        "the last lab value": trial.last_lab,
+        "a constant": trial.constant,
+        "a smoothed lab value": trial.lab_only,
+    }
+    comparisons = tuple(
+        Comparison(name, trial.error(other), *error_ratio(trial.estimate - trial.truth, other - trial.truth))
+        for name, other in baselines.items()
+    )
+    enough = len(trial.truth) >= MIN_TRIAL
+    hardest = max(comparisons, key=lambda c: c.ratio)
+    status: Status
+    if enough and all(c.high < 1 and c.ratio < WORTHWHILE for c in comparisons):
+        status, conclusion = "usable", "That is a clear gain."
+    elif enough and any(c.ratio >= 1 or c.low > WORTHWHILE for c in comparisons[:2]):
+        status, conclusion = "not usable", f"It is no real gain on {hardest.baseline}."
+    elif enough:
+        status, conclusion = "not proven", f"Any gain on {hardest.baseline} is small, or could be chance."
+    else:
+        status, conclusion = "not proven", "Those are too few results to tell."
+    error, (last_lab, constant, _) = trial.error(trial.estimate), comparisons
+    summary = (
+        f"On {len(trial.truth):,} later results that it had not seen, the typical error was "
+        f"{f'{error:.3g} {record.unit}'.strip()}: {last_lab.words}, and {constant.words}. {conclusion}"
+    )
+    verdict = Verdict(status, summary, error, last_lab.error, constant.error)
+    return Judgement(verdict, comparisons, _advice(status, hardest, trial, record))
+
+
+def _advice(status: Status, hardest: Comparison, trial: Trial, record: Record) -> tuple[str, ...]:
+    advice = []
+    squares = np.sort((trial.estimate - trial.truth) ** 2)
+    if status != "usable":
+        if len(record.results) < 150:
+            advice.append(
+                f"Collect more lab results: {len(record.results)} is few. Vary the time of day of the samples."
+            )
+        if hardest.ratio > 0.9:
+            advice.append(
+                f"Add probes that bear more directly on {record.target}, or that lie closer to the sampling point."
+            )
+            advice.append(
+                "Check that the lab's sampling times are right, and on the same clock as the probes."
+            )
+        if len(squares) >= MIN_TRIAL and squares[-max(1, len(squares) // 50) :].sum() > 0.5 * squares.sum():
+            advice.append("A few results make most of the error. See whether they are upsets or mistakes.")
+    if trial.error(trial.raw) > 1.3 * trial.error(trial.estimate):
+        advice.append("The plant drifts, and the estimate leans on the lab. Keep entering results.")
+    if status != "usable" and not advice:
+        advice.append("Train again on a longer record, so that there is more to judge the model on.")
+    return tuple(advice)
