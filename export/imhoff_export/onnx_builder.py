@@ -13,7 +13,7 @@ IR_VERSION = 10
 OPSET = 17
 ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 5
 
-Operand = str | float | Floats | Ints
+Operand = str | float | Floats
 Shapes = Mapping[str, tuple[int | str, ...]]
 
 
@@ -28,7 +28,7 @@ class Graph:
         self, kind: str, *operands: Operand, output: str = "", domain: str = "", **attributes: object
     ) -> str:
         """Add a node and return the name of its result. Operands that are not names become constants."""
-        inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        inputs = [operand if isinstance(operand, str) else self._matrix(operand) for operand in operands]
         name = f"{kind}_{len(self._nodes)}"
         node = helper.make_node(kind, inputs, [output or name], name, domain=domain)
         node.attribute.extend(helper.make_attribute(key, value) for key, value in attributes.items())
@@ -36,7 +36,13 @@ class Graph:
         return output or name
 
     def columns(self, x: str, indices: Ints) -> str:
-        return self.op("Gather", x, indices.astype(np.int64), axis=1)
+        return self.op("Gather", x, self._constant(indices.astype(np.int64)), axis=1)
+
+    def times(self, x: str, factors: Floats) -> str:
+        """A factor for each column. onnxruntime drops a Mul by a lone number that is 1 as a float32."""
+        if (factors == 1).all():
+            return x
+        return self.op("MatMul" if factors.size == 1 else "Mul", x, factors)
 
     def join(self, parts: list[str]) -> str:
         return self.op("Concat", *parts, axis=1)
@@ -48,10 +54,11 @@ class Graph:
             opsets.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
         return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="imhoff")
 
-    def _constant(self, value: float | Floats | Ints) -> str:
-        array = np.asarray(value)
-        if array.dtype.kind == "f":  # onnxruntime folds a scalar factor into a MatMul, in single precision.
-            array = np.atleast_2d(array).astype(np.float64)
+    def _matrix(self, value: float | Floats) -> str:
+        """Never a scalar, which onnxruntime would fold into a MatMul in single precision."""
+        return self._constant(np.atleast_2d(value).astype(np.float64))
+
+    def _constant(self, array: Floats | Ints) -> str:
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(array, name))
         return name

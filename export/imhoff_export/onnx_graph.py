@@ -9,8 +9,8 @@ from typing import assert_never
 
 import numpy as np
 import onnx
+from onnx.numpy_helper import from_array
 
-from imhoff_edge.arrays import Floats
 from imhoff_edge.model.blocks import (
     MORLET_FREQUENCY,
     Activation,
@@ -24,8 +24,10 @@ from imhoff_edge.model.blocks import (
     Trees,
     chain_width,
 )
-from imhoff_export.onnx_builder import Graph
-from imhoff_export.onnx_trees import add_trees
+from imhoff_export.forest import Forest, prune
+from imhoff_export.onnx_builder import ML_DOMAIN, Graph
+
+BRANCH_GT = 3
 
 
 def network_model(chain: Chain, n_inputs: int) -> onnx.ModelProto:
@@ -54,21 +56,14 @@ def _block(graph: Graph, block: Block, x: str, n: int) -> str:
         case Rules():
             return _rules(graph, block, x)
         case Trees():
-            return add_trees(graph, block, x)
+            return _forest(graph, prune(block), x)
         case Sum(weights, branches):
             terms = [
-                _times(graph, add_chain(graph, branch, x, n), np.full(chain_width(branch, n), weight))
+                graph.times(add_chain(graph, branch, x, n), np.full(chain_width(branch, n), weight))
                 for weight, branch in zip(weights, branches, strict=True)
             ]
             return reduce(lambda total, term: graph.op("Add", total, term), terms)
     assert_never(block)
-
-
-def _times(graph: Graph, x: str, factors: Floats) -> str:
-    """A factor for each column. onnxruntime would drop a Mul by one number that is 1 in single precision."""
-    if (factors == 1).all():
-        return x
-    return graph.op("MatMul" if factors.size == 1 else "Mul", x, factors)
 
 
 def _scale(graph: Graph, scale: Scale, x: str, n: int) -> str:
@@ -76,7 +71,7 @@ def _scale(graph: Graph, scale: Scale, x: str, n: int) -> str:
         x = graph.columns(x, scale.columns)
     if scale.offset.any():
         x = graph.op("Sub", x, scale.offset)
-    x = _times(graph, x, scale.gain)
+    x = graph.times(x, scale.gain)
     if (scale.low > -np.inf).any():
         x = graph.op("Max", x, scale.low)
     if (scale.high < np.inf).any():
@@ -120,3 +115,25 @@ def _rules(graph: Graph, rules: Rules, x: str) -> str:
         return op("MatMul", op("Mul", p, z), np.full((rules.b.size, 1), share, dtype=np.float64))
 
     return op("Add", weighted(upper, rules.q), weighted(lower, 1 - rules.q))
+
+
+def _forest(graph: Graph, forest: Forest, x: str) -> str:
+    splits = forest.columns.size
+    branches = {}
+    for side, nodes in (("false", forest.left), ("true", forest.right)):
+        is_leaf = (nodes >= splits).astype(np.int64)
+        branches[f"nodes_{side}leafs"] = is_leaf.tolist()
+        branches[f"nodes_{side}nodeids"] = (nodes - splits * is_leaf).tolist()
+    return graph.op(
+        "TreeEnsemble",
+        x,
+        domain=ML_DOMAIN,
+        n_targets=1,
+        tree_roots=forest.roots.tolist(),
+        nodes_modes=from_array(np.full(splits, BRANCH_GT, dtype=np.uint8)),
+        nodes_featureids=forest.columns.tolist(),
+        nodes_splits=from_array(forest.thresholds),
+        leaf_targetids=[0] * forest.leaves.size,
+        leaf_weights=from_array(forest.leaves),
+        **branches,
+    )

@@ -5,6 +5,8 @@ from typing import get_args
 import numpy as np
 
 from imhoff_edge.model.blocks import Activation, Dense, Function, Rules, Scale, Sum, Trees
+from imhoff_edge.model.dynamics import Dynamics
+from tests.models import small_model
 
 
 def dense(rng, n, m):
@@ -68,3 +70,30 @@ NETWORKS = {
     "trees": lambda rng, n: (trees(rng, n, 9, 5),),
     "blend": blend,
 }
+
+
+def dynamics(rng, n, lags=7, filters=8, cycles=(86400.0, 604800.0)):
+    """A front chain, then lags and cascades of filters in no order."""
+    mixed = Sum(rng.random(2), ((), (dense(rng, n + 1, n + 1), Activation("tanh"))))
+    front = (Scale.of([*range(n), 0], offset=5.0, gain=rng.uniform(0.2, 0.5, n + 1)), mixed)
+    sources = rng.integers(n + 1 + np.arange(filters))
+    gains = np.minimum(rng.uniform(0.01, 1.2, filters), 1.0)
+    return Dynamics(
+        front, rng.integers(n + 1, size=lags), rng.integers(1, 9, lags), sources, gains, np.array(cycles)
+    )
+
+
+def random_model(seed, network=blend, inputs=("do", "flow", "ph"), **changes):
+    rng = np.random.default_rng(seed)
+    bank = dynamics(rng, len(inputs))
+    return small_model(inputs, network=network(rng, bank.width(len(inputs))), dynamics=bank, **changes)
+
+
+def replay(model, count=60, seed=0):
+    """Rows of step means and the time, which passes Monday 00:00."""
+    means = np.random.default_rng(seed).uniform(0, 10, (count, len(model.inputs)))
+    return np.column_stack([means, (600_000 + 300.0 * np.arange(count)) % 604_800])
+
+
+def every_block(rng, n):
+    return (Sum(rng.uniform(0.5, 1, len(NETWORKS)), tuple(make(rng, n) for make in NETWORKS.values())),)
