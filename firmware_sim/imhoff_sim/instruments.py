@@ -20,6 +20,7 @@ from typing import Any, Literal, Self
 
 from imhoff_edge.bench import Link
 from imhoff_edge.modbus.codec import Codec, failing, passing
+from imhoff_edge.modbus.words import to_words
 from imhoff_edge.settings.records import Device, Place, Settings
 from imhoff_sim.bus import TcpBus, TerminalBus
 from imhoff_sim.unit import DEVICE_FAILURE, LinkFault, LinkKind, Unit
@@ -67,16 +68,25 @@ class Instruments:
         devices = self.settings.devices
         return {name: Link(self._kind(devices[name]), self.address(name), timeout) for name in devices}
 
-    def set(self, values: Mapping[str, float], invalid: Collection[str] = ()) -> dict[str, float]:
+    def set(
+        self, values: Mapping[str, float], invalid: Collection[str] = (), bare_nan: Collection[str] = ()
+    ) -> dict[str, float]:
         """Change some inputs at one stroke. Return what every input now says, as rounded for the wire.
 
         Those named in `invalid` get a status that disowns their value. NaN goes as the input's sentinel, or
         else as a float's NaN, or else as a bad status. An integer with none of these keeps its last value.
+        Those in `bare_nan` send a float's NaN whatever their sentinels.
         """
         drafts = {id(unit): dict(unit.registers) for unit in self.units.values()}
         registers = {name: drafts[id(self.unit_of(name))] for name in self._codecs}
         for name, value in values.items():
-            if words := self._codecs[name].encode(value):
+            codec = self._codecs[name]
+            words = (
+                to_words(math.nan, codec.source.type, codec.order)
+                if name in bare_nan
+                else codec.encode(value)
+            )
+            if words:
                 registers[name].update(zip(self._places[name], words, strict=True))
             (self._invalid.add if name in invalid or not words else self._invalid.discard)(name)
         for name, conditions in self._conditions.items():

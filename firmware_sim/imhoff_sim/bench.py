@@ -1,0 +1,123 @@
+"""The simulator's end of the bench: it gives a gateway its devices and its clock."""
+
+import select
+import socket
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from ipaddress import ip_address
+from typing import Self
+
+from imhoff_edge.bench import Ack, Channel, Ready, Refusal, Result, Tick, Welcome
+from imhoff_edge.durations import SECOND
+from imhoff_edge.errors import ImhoffError, InputError
+from imhoff_edge.settings.links import Endpoint
+from imhoff_edge.settings.records import Settings
+from imhoff_sim.instruments import HAS_TERMINALS, Instruments
+
+LOOPBACK = Endpoint("127.0.0.1", 0)
+PATIENCE = 60.0  # Seconds for a gateway to acknowledge a tick, beyond the timeouts of its reads.
+
+
+class GatewayLostError(ImhoffError):
+    pass
+
+
+class Bench:
+    """`timeout` is in real ms, and replaces that of every device. The rest is as in `Welcome`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        listen: Endpoint = LOOPBACK,
+        *,
+        zone: str | None = None,
+        timeout: int | None = None,
+        own_ports: bool = True,
+        stall_after: int = 30 * SECOND,
+    ) -> None:
+        self.timeouts = {name: timeout or device.timeout for name, device in settings.devices.items()}
+        self._patience = PATIENCE + 3 * len(settings.inputs) * max(self.timeouts.values()) / SECOND
+        self._channel: Channel | None = None
+        with ExitStack() as opened:
+            self._listener = opened.enter_context(_listening(listen))
+            host, port = self._listener.getsockname()[:2]
+            bound = ip_address(host)
+            instruments = Instruments(settings, host, HAS_TERMINALS and bound.is_loopback)
+            self.instruments = opened.enter_context(instruments)
+            opened.callback(self.hang_up)
+            self._opened = opened.pop_all()
+        self.address = Endpoint(socket.gethostname() if bound.is_unspecified else host, port)
+        self.welcome = Welcome(instruments.links(timeout), zone, own_ports, stall_after)
+
+    def wait_for_gateway(self, meanwhile: Callable[[], None] = lambda: None) -> Ready:
+        """Wait for ever, or until `meanwhile` raises. Callers that are no gateway are passed over."""
+        self.hang_up()
+        callers: dict[socket.socket, Channel] = {}
+        try:
+            while True:
+                waiting = select.select([self._listener, *callers], [], [], 0.2)[0]
+                for connection in waiting:
+                    if connection is self._listener:
+                        self._greet(callers)
+                    elif ready := self._hear(connection, callers):
+                        self._channel = callers.pop(connection)
+                        return ready
+                if not waiting:
+                    meanwhile()
+        finally:
+            for channel in callers.values():
+                channel.close()
+
+    def tick(self, time: int, results: Iterable[Result] = ()) -> Ack:
+        """Return once the gateway has polled the instruments and updated its blocks."""
+        if not self._channel:
+            raise GatewayLostError("No gateway is on the bench.")
+        try:
+            self._channel.send(Tick(time, tuple(results)))
+            answer = self._channel.receive(self._patience)
+        except OSError:
+            raise GatewayLostError("The gateway has left the bench.") from None
+        if isinstance(answer, Refusal):
+            raise GatewayLostError(f"The gateway has left the bench: {answer.reason}")
+        if not isinstance(answer, Ack) or answer.time != time:
+            raise GatewayLostError("The gateway has stopped acknowledging ticks.")
+        return answer
+
+    def hang_up(self) -> None:
+        if self._channel:
+            self._channel.close()
+        self._channel = None
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _greet(self, callers: dict[socket.socket, Channel]) -> None:
+        with suppress(OSError):
+            connection = self._listener.accept()[0]
+            callers[connection] = Channel(connection)
+            callers[connection].send(self.welcome)
+
+    def _hear(self, connection: socket.socket, callers: dict[socket.socket, Channel]) -> Ready | None:
+        try:
+            answer = callers[connection].receive(0)
+        except (OSError, ImhoffError):
+            callers.pop(connection).close()
+            return None
+        if isinstance(answer, Refusal):
+            raise InputError(f"The gateway cannot run: {answer.reason}")
+        return answer if isinstance(answer, Ready) else None
+
+
+def _listening(endpoint: Endpoint) -> socket.socket:
+    family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+    try:
+        return socket.create_server((endpoint.host, endpoint.port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise InputError(f"Cannot listen on {endpoint}: {cause}.") from None

@@ -1,0 +1,59 @@
+"""What faulty probes make of the true readings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.settings.records import Settings
+from imhoff_sim.recording import Recording
+from imhoff_sim.scenario import Fault, Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """A row for each time, and a column for each of the gateway's inputs."""
+
+    values: Floats
+    invalid: Bools  # The status disowns the value.
+    bare_nan: Bools  # A float's NaN is sent, even by an input that has sentinels.
+
+
+def signals_of(recording: Recording, settings: Settings, scenario: Scenario) -> Signals:
+    """Faults act in the order of the scenario, each on what those before it have left."""
+    names, times = list(settings.inputs), recording.times
+    absent = np.full(len(times), np.nan)
+    values = np.column_stack([recording.readings.get(name, absent) for name in names]).astype(np.float64)
+    signals = Signals(values, np.zeros(values.shape, bool), np.zeros(values.shape, bool))
+    for number, fault in enumerate(scenario.faults):
+        if fault.input is None:
+            continue
+        column, chance = names.index(fault.input), np.random.default_rng([scenario.seed, number])
+        for rows in fault.spells(times):
+            before = values[max(rows.start - 1, 0), column]
+            values[rows, column] = _spoilt(fault, times[rows], values[rows, column], before, chance)
+            signals.invalid[rows, column] |= fault.kind in ("cleaning", "calibration")
+            signals.bare_nan[rows, column] |= fault.kind == "nan"
+    return signals
+
+
+def _spoilt(fault: Fault, times: Ints, x: Floats, before: float, chance: np.random.Generator) -> Floats:
+    size, n = fault.size or 0.0, len(x)
+    progress = (times - times[0]) / (times[-1] - times[0]) if n > 1 else np.ones(1)
+    match fault.kind:
+        case "noise":
+            return x + size * chance.standard_normal(n)
+        case "spikes":
+            hit = chance.random(n) < fault.rate
+            hit[0] = True
+            return x + size * hit
+        case "drift":
+            return x + size * progress
+        case "fouling":
+            return x * (1 - size * progress)
+        case "freeze" | "cleaning":
+            return np.full(n, before + size)
+        case "calibration":
+            return np.full(n, size)
+        case _:
+            return np.full(n, np.nan)
