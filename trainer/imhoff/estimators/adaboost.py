@@ -19,7 +19,7 @@ from imhoff_edge.errors import InputError
 from imhoff_edge.model.blocks import Chain
 
 SMALLEST_TARGET = 0.05  # Of the mean size. Relative to less than this, any error would be large.
-LIGHTEST = 1e-30  # No row drops out, so that all members scale their rows alike.
+LIGHTEST = 1e-30  # No row drops out, so that members scale their rows alike and can share one layer.
 
 
 class AdaBoostRTRegressor(Regressor):
@@ -94,8 +94,17 @@ class AdaBoostRTRegressor(Regressor):
         if not isinstance(self._learner(), Regressor):
             return ()
         return blend(
-            (e.network_, mix) for e, mix in zip(self.estimators_, self._mixes, strict=True) if mix.any()
+            (self._adapted(e, mix), mix)
+            for e, mix in zip(self.estimators_, self._mixes, strict=True)
+            if mix.any()
         )
+
+    def _adapted(self, learner: Regressor, mix: Floats) -> Chain:
+        """Its network in the ensemble's units, which are its own unless it left out some rows."""
+        outputs = self.outputs_[mix.argmax(axis=1) if len(mix) == 1 else np.arange(len(mix))]
+        if learner.inputs_.equals(self.inputs_) and learner.outputs_.equals(outputs):
+            return learner.network_
+        return self.inputs_.backward(), *learner.to_blocks(), outputs.forward()
 
     def _boost(self, rows: Rows, rng: np.random.Generator) -> tuple[list[Any], Floats]:
         """The learners, and their eps for each output."""
@@ -104,7 +113,7 @@ class AdaBoostRTRegressor(Regressor):
         learners, errors = [], []
         for _ in range(self.n_estimators):
             d = softmax(log_d)
-            learners.append(self._train(rows, d.mean(axis=0), rng))
+            learners.append(self._train(rows, d.mean(axis=0), learners[:1], rng))
             error = (np.abs(learners[-1].predict(rows.x).reshape(rows.y.shape) - rows.y) / size).T
             phi = np.quantile(error, 0.7, axis=1, keepdims=True) if phi is None else phi
             missed = error > phi
@@ -123,8 +132,11 @@ class AdaBoostRTRegressor(Regressor):
             size = rows.y.std(axis=0)
         return np.where(size > 0, size, 1.0)
 
-    def _train(self, rows: Rows, d: Floats, rng: np.random.Generator) -> Any:
+    def _train(self, rows: Rows, d: Floats, first: list[Any], rng: np.random.Generator) -> Any:
+        """The settings that the first learner chose hold for the rest."""
         learner = clone(self._learner())
+        if first and isinstance(learner, Regressor):
+            learner.set_params(**first[0].chosen_)
         seeds = [name for name in learner.get_params() if name.endswith("random_state")]
         learner.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeds})
         y = rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from imhoff.estimators.converters import register
 from imhoff.estimators.rows import Rows
 from imhoff.estimators.scaling import Range, Scaling
 from imhoff_edge.arrays import Floats
@@ -30,13 +31,18 @@ SHARE = Interval(Real, 0, 1, closed="both")
 class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn regressor that compiles to blocks. A method adds its settings and `_learn`.
 
-    Rows are taken to be in time order: a setting that is left open is chosen on the last of them.
+    Rows are taken to be in time order: a setting that is left open is chosen on the later ones, and
+    `chosen_` holds its value.
     """
 
     _parameter_constraints: ClassVar[Constraints]
     _several_outputs: ClassVar[bool] = True
 
     random_state: Seed
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        register(cls, cls.to_blocks)
 
     @abstractmethod
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
@@ -46,19 +52,30 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """What the inputs, and the targets, are scaled onto."""
         return "standard", "standard"
 
+    def _kept(self, rows: Rows) -> Rows:
+        """The rows to learn from."""
+        return rows
+
+    def _continues(self) -> bool:
+        """Whether this fit carries on from the last."""
+        return False
+
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from rows in engineering units."""
         self._validate_params()
+        fresh = not self._continues()
         x, targets = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, multi_output=self._several_outputs
+            self, X, y, reset=fresh, dtype=np.float64, y_numeric=True, multi_output=self._several_outputs
         )
         w = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
         if not w.any():
             raise InputError("Sample weights must contain at least one non-zero number.")
         self._flat_target = targets.ndim == 1
-        rows = Rows.distinct(x, targets.astype(np.float64).reshape(len(x), -1), w)
-        self.n_outputs_ = rows.y.shape[1]
-        self.inputs_, self.outputs_ = map(Scaling.of, (rows.x, rows.y), self._ranges())
+        rows = self._kept(Rows.distinct(x, targets.astype(np.float64).reshape(len(x), -1), w))
+        if fresh:
+            self.n_outputs_ = rows.y.shape[1]
+            self.chosen_: dict[str, float] = {}
+            self.inputs_, self.outputs_ = map(Scaling.of, (rows.x, rows.y), self._ranges())
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         self.network_ = self._fit_rows(rows, rng)
         chain_width(self.network_, x.shape[1])  # Refuses a coefficient that is not finite.

@@ -41,12 +41,18 @@ class Rows:
     def __getitem__(self, which: slice | Ints) -> Rows:
         return Rows(self.x[which], self.y[which], self.w[which])
 
-    def split(self) -> tuple[Rows, Rows]:
+    def split(self, share: float = VALIDATION_SHARE) -> tuple[Rows, Rows]:
         """The earlier rows, to fit on, and the later ones, to choose by. Very few rows serve as both."""
-        if len(self) < MIN_ROWS_TO_VALIDATE:
+        cut = round(len(self) * (1 - share))
+        if len(self) < MIN_ROWS_TO_VALIDATE or cut == len(self):
             return self, self
-        cut = round(len(self) * (1 - VALIDATION_SHARE))
         return self[:cut], self[cut:]
+
+    def folds(self) -> list[tuple[Rows, Rows]]:
+        """Splits in time order: the last quarter, and the quarter before it."""
+        earlier, later = self.split()
+        cut = len(earlier) - len(later)
+        return [(earlier, later)] + [(earlier[:cut], earlier[cut:])] * (cut > 0)
 
     def thinned(self, limit: int) -> Rows:
         """At most `limit` rows, from all through the record, at uneven gaps that no daily cycle can match."""

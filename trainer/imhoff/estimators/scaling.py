@@ -1,12 +1,12 @@
 """From engineering units to a network's units and back. Scaling stays a block of its own: folded into the
 weights, a large offset would cancel digits."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 import numpy as np
 
-from imhoff_edge.arrays import Bools, Floats
+from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.errors import InputError
 from imhoff_edge.model.blocks import Scale
 
@@ -44,6 +44,15 @@ class Scaling:
             offset = low - onto[0] * unit
         gain = varies / np.where(varies, unit, 1.0)
         return cls(np.where(varies, offset, low), gain, low - MARGIN * span, low + (1 + MARGIN) * span)
+
+    def __getitem__(self, columns: Ints) -> "Scaling":
+        return Scaling(*(part[columns] for part in astuple(self)))
+
+    def equals(self, other: "Scaling") -> bool:
+        """To rounding."""
+        return bool(np.abs((other.offset - self.offset) * self.gain).max() < 1e-12) and np.allclose(
+            other.gain, self.gain, rtol=1e-12, atol=0
+        )
 
     @property
     def unit(self) -> Floats:

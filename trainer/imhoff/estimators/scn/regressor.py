@@ -11,13 +11,47 @@ from imhoff.estimators.rows import Rows
 from imhoff.estimators.scaling import Range
 from imhoff.estimators.scn.readouts import Lasso, LeastSquares, PartialLeastSquares, Readout
 from imhoff.estimators.scn.search import Search
+from imhoff.estimators.tuning import Ladder, Settings, choose
+from imhoff_edge.errors import InputError
 from imhoff_edge.model.blocks import Activation, Chain, Dense
 
 SCALES = (0.5, 1.0, 5.0, 10.0, 30.0, 50.0, 100.0, 150.0, 200.0, 250.0)
+ALPHAS = {
+    "l1": Ladder([1e-4, 1e-3, 1e-2, 0.1, 0.3, 1, 3, 10, 30, 100], 1),
+    "l2": Ladder([1e-6, 1e-4, 1e-3, 1e-2, 0.1, 0.3, 1, 3, 10, 30, 100, 300], 3),
+}
+COMPONENTS = Ladder([1, 2, 3, 5, 7, 10, 15, 25, 40], 7)
+SHARPNESS = Ladder([1, 2, 4, 8, 16, 50, 150], 4)
+CANDIDATES_TO_CHOOSE_BY = 30
 
 
 class SCNRegressor(Regressor):
-    """One layer of sigmoid nodes, grown a node at a time from random candidates."""
+    """One layer of sigmoid nodes, grown a node at a time from random candidates.
+
+    Parameters
+    ----------
+    max_nodes : growth stops at this size, Lmax.
+    n_candidates : how many are drawn at each scale, Tmax.
+    tol : growth stops once the root mean square of the residual, in the network's units, is this small.
+    penalty : how output weights are found: least squares (None), Lasso ("l1"), ridge ("l2") or "pls".
+    alpha : the weight of "l1" or "l2". None chooses it on the later rows.
+    n_components : the components of "pls". None chooses them on the later rows.
+    scales : the lambdas. Weights are drawn from [-lambda, lambda], for the first that gives a node.
+    sharpness : without `scales`, the paper's are multiplied by this, over the root of the number of inputs.
+        None chooses it on the later rows.
+    scaling : "standard", or "range" for the paper's [0, 1].
+
+    Attributes
+    ----------
+    node_scales_ : the lambda that each node was drawn at.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).uniform(0, 4, (300, 2))
+    >>> y = np.column_stack([np.sin(x[:, 0]), x[:, 0] * x[:, 1]])
+    >>> SCNRegressor(random_state=0).fit(x[:200], y[:200]).score(x[200:], y[200:]) > 0.99
+    True
+    """
 
     _parameter_constraints: ClassVar[Constraints] = {
         "max_nodes": [COUNT],
@@ -27,7 +61,8 @@ class SCNRegressor(Regressor):
         "alpha": [POSITIVE, None],
         "n_components": [COUNT, None],
         "scales": ["array-like", None],
-        "scaling": [StrOptions({"standard", "unit"})],
+        "sharpness": [POSITIVE, None],
+        "scaling": [StrOptions({"standard", "range"})],
         "random_state": ["random_state"],
     }
 
@@ -41,7 +76,8 @@ class SCNRegressor(Regressor):
         alpha: float | None = None,
         n_components: int | None = None,
         scales: Sequence[float] | None = None,
-        scaling: Literal["standard", "unit"] = "standard",
+        sharpness: float | None = None,
+        scaling: Literal["standard", "range"] = "standard",
         random_state: Seed = None,
     ) -> None:
         self.max_nodes = max_nodes
@@ -51,28 +87,43 @@ class SCNRegressor(Regressor):
         self.alpha = alpha
         self.n_components = n_components
         self.scales = scales
+        self.sharpness = sharpness
         self.scaling = scaling
         self.random_state = random_state
 
     def _ranges(self) -> tuple[Range, Range]:
-        return ((0, 1), (0, 1)) if self.scaling == "unit" else super()._ranges()
+        return ((0, 1), (0, 1)) if self.scaling == "range" else super()._ranges()
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
-        rows = rows.thinned(5000)
+        ladders = {}
+        if self.penalty == "pls":
+            ladders["n_components"] = COMPONENTS.unless(self.n_components)
+        elif self.penalty:
+            ladders["alpha"] = ALPHAS[self.penalty].unless(self.alpha)
+        if self.scales is None:
+            ladders["sharpness"] = SHARPNESS.unless(self.sharpness)
+        elif not (np.ndim(self.scales) == 1 and len(self.scales) and all(0 < s < 1e9 for s in self.scales)):
+            raise InputError("scales must be a list of positive numbers.")
+        seed, few = int(rng.integers(2**63)), min(self.n_candidates, CANDIDATES_TO_CHOOSE_BY)
+        self.chosen_ = choose(ladders, lambda part, settings: self._grow(part, settings, few, seed), rows)
+        return self._grow(rows, self.chosen_, self.n_candidates, seed)
+
+    def _grow(self, rows: Rows, settings: Settings, n_candidates: int, seed: int) -> Chain:
         d = rows.x.shape[1]
-        scales = [3 * s / d**0.5 for s in SCALES] if self.scales is None else self.scales
-        alpha = self.alpha or 1.0
+        scales = [settings["sharpness"] * s / d**0.5 for s in SCALES] if self.scales is None else self.scales
+        alpha = settings.get("alpha", 0.0)
         readout: Readout
         if self.penalty == "l1":
             readout = Lasso(rows, self.max_nodes, alpha)
         elif self.penalty == "pls":
-            readout = PartialLeastSquares(rows, self.max_nodes, self.n_components or 10)
+            readout = PartialLeastSquares(rows, self.max_nodes, int(settings["n_components"]))
         else:
-            readout = LeastSquares(rows, self.max_nodes, alpha if self.penalty else 0.0)
-        search = Search(rows, self.n_candidates, scales, alpha if self.penalty == "l2" else 0.0)
-        nodes = search.grow(readout, self.max_nodes, self.tol, rng)
+            readout = LeastSquares(rows, self.max_nodes, alpha)
+        search = Search(rows, n_candidates, scales, alpha if self.penalty == "l2" else 0.0)
+        nodes = search.grow(readout, self.max_nodes, self.tol, np.random.default_rng(seed))
         beta, intercept = readout.weights()
         used = beta.any(axis=1)
+        self.node_scales_ = np.array([node.scale for node in nodes])[used]
         if not used.any():
             return (Dense(np.zeros((d, len(intercept))), intercept),)
         hidden = np.array([node.weights for node in nodes])[used].T

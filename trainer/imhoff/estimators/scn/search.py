@@ -59,7 +59,7 @@ class Search:
             visible = hh > FAINTEST * len(e)
             fall = eh**2 * (visible * (hh + 2 * self.alpha) / np.where(visible, hh + self.alpha, 1) ** 2)
             share = (fall / ee[:, None]).min(axis=0)  # xi_q > 0 says that fall_q / ee_q > 1 - r.
-            demands = 1 - CONTRACTIONS[1 - CONTRACTIONS < share.max()]
+            demands = 1 - CONTRACTIONS[share.max() > 1 - CONTRACTIONS]
             if demands.size:
                 yield Node(candidates[np.argmax(fall.sum(axis=0) * (share > demands[0]))].copy(), scale)
 

@@ -1,0 +1,84 @@
+"""The back-propagation network: a baseline of Han et al. and of Zhao et al."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+from imhoff.estimators.gradient.network import Network, Pullback, pack
+from imhoff.estimators.gradient.regressor import SHARED, GradientRegressor
+from imhoff.estimators.regressor import COUNT, Constraints, Seed
+from imhoff.estimators.rows import Rows
+from imhoff.estimators.tuning import Ladder
+from imhoff_edge.arrays import Floats
+from imhoff_edge.backends.flat import sigmoid
+from imhoff_edge.model.blocks import Activation, Chain, Dense
+
+
+class Perceptron(Network):
+    """y = v.sigmoid(W x + b) + v0."""
+
+    def __init__(self, rows: Rows, n_nodes: int, rng: np.random.Generator) -> None:
+        spread = np.sqrt(rows.x.var(axis=0).sum()) or 1.0
+        w = rng.normal(0, 1.5 / spread, (rows.x.shape[1], n_nodes))
+        b = rng.uniform(-1, 1, n_nodes) - rows.mean(rows.x) @ w
+        v = rng.normal(0, 0.1, (n_nodes, rows.y.shape[1]))
+        super().__init__(w, b, v, rows.mean(rows.y) - v.sum(axis=0) / 2)
+        self.anchor = pack(0 * w, b, 0 * v, rows.mean(rows.y))
+
+    def forward(self, theta: Floats, x: Floats) -> tuple[Floats, Pullback]:
+        w, b, v, v0 = self.unpack(theta)
+        h = sigmoid(x @ w + b)
+
+        def pullback(g: Floats) -> Floats:
+            k = g @ v.T * h * (1 - h)
+            return pack(x.T @ k, k.sum(axis=0), h.T @ g, g.sum(axis=0))
+
+        return h @ v + v0, pullback
+
+    def blocks(self, theta: Floats) -> Chain:
+        w, b, v, v0 = self.unpack(theta)
+        return Dense(w, b), Activation("sigmoid"), Dense(v, v0)
+
+
+class BPRegressor(GradientRegressor):
+    """One layer of sigmoid nodes, with all weights trained by back-propagation.
+
+    Parameters
+    ----------
+    n_nodes : the number of hidden nodes.
+    solver : "lbfgs", with weight decay, or the papers' plain gradient descent, "gd".
+    alpha, max_iter, learning_rate, scaling, max_rows, warm_start : as for `IT2FNNRegressor`.
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = SHARED | {
+        "n_nodes": [COUNT],
+        "solver": [StrOptions({"lbfgs", "gd"})],
+    }
+    _alphas = Ladder([1e-4, 1e-3, 1e-2, 0.1, 0.3, 1, 3, 10, 30, 100], 1)
+
+    def __init__(
+        self,
+        n_nodes: int = 10,
+        solver: Literal["lbfgs", "gd"] = "lbfgs",
+        *,
+        alpha: float | None = None,
+        max_iter: int = 100,
+        learning_rate: float = 0.001,
+        scaling: Literal["standard", "range"] = "standard",
+        max_rows: int = 5000,
+        warm_start: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_nodes = n_nodes
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.scaling = scaling
+        self.max_rows = max_rows
+        self.warm_start = warm_start
+        self.random_state = random_state
+
+    def _network(self, rows: Rows, rng: np.random.Generator) -> Network:
+        return Perceptron(rows, self.n_nodes, rng)

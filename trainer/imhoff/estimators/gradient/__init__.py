@@ -1,0 +1,1 @@
+"""What the networks that learn by derivatives share: their form, their solvers and their regressor."""

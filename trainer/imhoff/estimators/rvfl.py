@@ -1,0 +1,66 @@
+"""The random vector functional link network: a baseline of Zhao et al."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+from imhoff.estimators.linear import ALPHAS, ridge
+from imhoff.estimators.regressor import COUNT, POSITIVE, Constraints, Regressor, Seed
+from imhoff.estimators.rows import Rows
+from imhoff.estimators.scaling import Range
+from imhoff.estimators.tuning import Settings, choose
+from imhoff_edge.backends.flat import sigmoid
+from imhoff_edge.model.blocks import Activation, Chain, Dense, Sum
+
+
+class RVFLRegressor(Regressor):
+    """Fixed random sigmoid nodes beside direct links, with output weights by ridge regression.
+
+    Parameters
+    ----------
+    n_nodes : the number of hidden nodes.
+    alpha : the ridge penalty. None chooses it on the later rows.
+    scale : hidden weights are uniform on [-scale, scale]. None suits it to the number of inputs.
+    scaling : "standard", or "range" for the paper's [0, 1].
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        "n_nodes": [COUNT],
+        "alpha": [POSITIVE, None],
+        "scale": [POSITIVE, None],
+        "scaling": [StrOptions({"standard", "range"})],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_nodes: int = 200,
+        *,
+        alpha: float | None = None,
+        scale: float | None = None,
+        scaling: Literal["standard", "range"] = "standard",
+        random_state: Seed = None,
+    ) -> None:
+        self.n_nodes = n_nodes
+        self.alpha = alpha
+        self.scale = scale
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _ranges(self) -> tuple[Range, Range]:
+        return ((0, 1), (0, 1)) if self.scaling == "range" else super()._ranges()
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
+        n, d = self.n_nodes, rows.x.shape[1]
+        scale = self.scale or 3 / d**0.5
+        hidden = Dense(rng.uniform(-scale, scale, (d, n)), rng.uniform(-1, 1, n) * (self.scale or 2))
+
+        def fit(part: Rows, settings: Settings) -> Chain:
+            h = sigmoid(part.x @ hidden.weights + hidden.bias)
+            out = ridge(Rows(np.hstack([h, part.x]), part.y, part.w), settings["alpha"])
+            nodes = hidden, Activation("sigmoid"), Dense(out.weights[:n], out.bias)
+            return (Sum(np.ones(2), (nodes, (Dense(out.weights[n:], 0 * out.bias),))),)
+
+        self.chosen_ = choose({"alpha": ALPHAS.unless(self.alpha)}, fit, rows)
+        return fit(rows, self.chosen_)
