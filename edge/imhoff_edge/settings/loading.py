@@ -13,6 +13,7 @@ from imhoff_edge.errors import InputError, suggestion
 from imhoff_edge.modbus.block import BLOCK_SIZE
 from imhoff_edge.modbus.codec import Codec
 from imhoff_edge.model.blocks import require
+from imhoff_edge.path.clock import find_zone
 from imhoff_edge.records import read_toml
 from imhoff_edge.settings.links import Endpoint, Parity
 from imhoff_edge.settings.records import Device, Input, SensorSettings, Serve, Settings
@@ -79,6 +80,8 @@ def _check(settings: Settings) -> None:
     _within("the number of inputs", len(settings.inputs), 1, MAX_INPUTS)
     _within("the number of devices", len(settings.devices), 1, MAX_INPUTS)
     _within("the number of sensors", len(settings.sensors), 1, MAX_SENSORS)
+    if settings.timezone is not None:
+        find_zone(settings.timezone)
     with naming("[serve]"):
         _check_serve(settings.serve)
     for name, device in settings.devices.items():

@@ -1,0 +1,20 @@
+"""`imhoff-edge rollback`."""
+
+import argparse
+from pathlib import Path
+
+EXAMPLE = "imhoff-edge rollback gateway.toml --target nh4"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("settings", type=Path, metavar="gateway.toml")
+    parser.add_argument("--target", metavar="NAME", help="the sensor, if several have had an install")
+    parser.add_argument("--address", type=int, metavar="N", help="or the address of its block")
+
+
+def run(args: argparse.Namespace) -> None:
+    from imhoff_edge.gateway.installing import describe, roll_back
+    from imhoff_edge.settings.loading import load_settings
+
+    for change in roll_back(load_settings(args.settings), args.target, args.address):
+        print(describe(change))

@@ -1,0 +1,97 @@
+"""Which models a gateway runs: those that its settings name, and those installed over them."""
+
+from dataclasses import dataclass
+
+from imhoff_edge.backends.choice import open_backend
+from imhoff_edge.errors import ImhoffError, InputError, suggestion
+from imhoff_edge.model.file import load_model
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.clock import find_zone
+from imhoff_edge.settings.loading import naming
+from imhoff_edge.settings.records import SensorSettings, Settings
+from imhoff_edge.store.database import StoreError
+from imhoff_edge.store.shelf import Choice, Installs, Shelf
+
+
+@dataclass(frozen=True, eq=False)
+class Post:
+    """A block of registers, with the model that the settings give it.
+
+    Its name is its target's. Further sensors of one target are named TARGET@ADDRESS.
+    """
+
+    name: str
+    settings: SensorSettings
+    base: Model
+
+    @property
+    def target(self) -> str:
+        return self.base.target.name
+
+    def choices(self, installs: dict[str, Installs]) -> tuple[Choice, ...]:
+        """Oldest first. A new file in the settings overrides all that was installed over the old one."""
+        own = installs.get(self.name)
+        return Choice(self.base.id), *(own.choices if own and own.base == self.base.id else ())
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    served: Model
+    shadow: Model | None = None
+    fault: str = ""  # Why these are not the models that were last installed.
+
+
+def find_posts(settings: Settings) -> list[Post]:
+    posts: list[Post] = []
+    for sensor in settings.sensors:
+        model = load_model(sensor.model)
+        with naming(str(sensor.model)):
+            check_model(model, sensor, settings)
+        name = model.target.name
+        taken = any(post.name == name for post in posts)
+        posts.append(Post(f"{name}@{sensor.address}" if taken else name, sensor, model))
+    return posts
+
+
+def check_model(model: Model, sensor: SensorSettings, settings: Settings, shadow: bool = False) -> None:
+    """Whether this gateway can run a model that is sound in itself."""
+    if missing := [item.name for item in model.inputs if item.name not in settings.inputs]:
+        raise InputError(
+            f"the model reads {', '.join(map(repr, missing))}, which the settings have no [inputs] table for."
+            + suggestion(missing[0], settings.inputs.keys() - {item.name for item in model.inputs})
+        )
+    if model.verdict.status == "not usable" and not (sensor.accept_unusable or shadow):
+        raise InputError(
+            'its verdict is "not usable". To serve it all the same, always as uncertain, '
+            "set accept_unusable = true under [[sensors]]."
+        )
+    if model.zone:
+        find_zone(model.zone)
+    if sensor.backend == "onnx":
+        open_backend(model, "onnx")
+
+
+def load_lineup(post: Post, settings: Settings) -> Lineup:
+    """The latest choice that loads."""
+    shelf, fault = Shelf(settings.state_dir), ""
+
+    def load(key: str, shadow: bool = False) -> Model:
+        model = post.base if key == post.base.id else shelf.load(key)
+        with naming(f"the installed model {key}"):
+            check_model(model, post.settings, settings, shadow)
+        return model
+
+    try:
+        choices = post.choices(shelf.installs())
+    except StoreError as error:
+        return Lineup(post.base, fault=str(error))
+    for choice in reversed(choices[1:]):
+        served = None
+        try:
+            served = load(choice.served)
+            return Lineup(served, load(choice.shadow, shadow=True) if choice.shadow else None, fault)
+        except ImhoffError as error:
+            fault = fault or str(error)
+            if served:
+                return Lineup(served, fault=fault)
+    return Lineup(post.base, fault=fault)

@@ -1,0 +1,48 @@
+"""The state folder as a whole: its locks, and making a new name in it last."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from imhoff_edge.errors import ImhoffError
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        with _opened(folder) as descriptor:
+            os.fsync(descriptor)
+
+
+def hand_over(path: Path) -> None:
+    """What root makes goes to the owner of its folder, or `sudo` would lock the gateway out of it."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        folder = path.parent.stat()
+        with suppress(OSError):  # Not every file system has owners.
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
+@contextmanager
+def locked(folder: Path, complaint: str) -> Iterator[None]:
+    """Keep other processes out. The lock goes with the process, however that ends. Windows has none."""
+    if sys.platform == "win32" or not os.access(folder, os.R_OK):
+        yield
+        return
+    import fcntl
+
+    with _opened(folder) as descriptor:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ImhoffError(complaint) from None
+        yield
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

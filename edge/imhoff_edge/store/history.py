@@ -1,0 +1,169 @@
+"""The stored readings and estimates: every poll at first, and then a mean for each minute."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.durations import DAY, MINUTE
+from imhoff_edge.store.database import connected
+
+RECENT_POLLS = 100_000
+RECENT_RUNS = 3000
+THINNED_AT_ONCE = 60
+END_OF_TIME = 1 << 62
+_TABLES = ("minutes", "recent")
+
+Kind = Literal["input", "estimate", "lower", "upper", "quality", "shadow"]
+Column = tuple[Kind, str]
+"""With the name of an input, or of a sensor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Successive polls. A failed reading is NaN."""
+
+    times: Ints
+    columns: tuple[Column, ...]
+    values: Floats
+
+    def select(self, columns: Sequence[Column]) -> Floats:
+        """A column that was not recorded is NaN."""
+        padded = np.column_stack([self.values, np.full(len(self.times), np.nan)])
+        return padded[:, [self.columns.index(c) if c in self.columns else -1 for c in columns]]
+
+
+def read_history(
+    state_dir: Path,
+    columns: Sequence[Column],
+    start: int = 0,
+    end: int = END_OF_TIME,
+    unsaved: Iterable[Run] = (),
+) -> Iterator[tuple[Ints, Floats]]:
+    """Yield blocks of times and values from `start` to `end`, with times strictly increasing throughout.
+
+    Any thread or process may call it. It holds the file only for moments. Raises StoreError.
+    """
+    return in_order(_runs(state_dir, start, end, unsaved), columns, start, end)
+
+
+def in_order(
+    runs: Iterable[Run], columns: Sequence[Column], start: int, end: int
+) -> Iterator[tuple[Ints, Floats]]:
+    """Where a clock has gone back, a span was recorded twice. The first record counts."""
+    for run in runs:
+        if (wanted := (run.times >= start) & (run.times <= end)).any():
+            times = run.times[wanted]
+            start = int(times[-1]) + 1
+            yield times, run.select(columns)[wanted]
+
+
+def _runs(state_dir: Path, start: int, end: int, unsaved: Iterable[Run]) -> Iterator[Run]:
+    listing = " UNION ".join(
+        f"SELECT first, '{table}', id FROM {table} WHERE last >= :start AND first <= :end"
+        for table in _TABLES
+    )
+    with connected(state_dir) as database:
+        span = {"start": start, "end": end}
+        found = database.execute(f"{listing} ORDER BY 1, 2, 3", span).fetchall() if database else []
+    for at in range(0, len(found), 20):
+        with connected(state_dir) as database:
+            rows = [_fetch(database, *entry) for entry in found[at : at + 20]] if database else []
+        yield from (run for row in rows if row and (run := _unpacked(*row)))
+    yield from unsaved
+
+
+def _fetch(database: sqlite3.Connection, first: int, table: str, number: int) -> Any:
+    """A run may have been thinned since it was listed."""
+    row = database.execute(f"SELECT columns, data FROM {table} WHERE id = ?", [number]).fetchone()
+    thinned = "SELECT columns, data FROM minutes WHERE ? BETWEEN first AND last ORDER BY id DESC"
+    return row or database.execute(thinned, [first]).fetchone()
+
+
+def append(database: sqlite3.Connection, run: Run) -> None:
+    last, running = database.execute("SELECT last, running FROM recent ORDER BY id DESC").fetchone() or (
+        None,
+        0,
+    )
+    pause = 0 if last is None else int(run.times[0]) - last
+    _insert(
+        database,
+        "recent",
+        run,
+        running + int(run.times[-1] - run.times[0]) + (pause if 0 < pause <= DAY else 0),
+    )
+
+
+def tidy(database: sqlite3.Connection, keep: int) -> None:
+    """Thin the oldest polls once there are too many, and drop what is older than `keep`."""
+    runs, polls, running = database.execute(
+        "SELECT count(*), total(polls), max(running) FROM recent"
+    ).fetchone()
+    if runs > RECENT_RUNS or (polls > RECENT_POLLS and runs > 1):
+        oldest = "SELECT id, running, polls, columns, data FROM recent ORDER BY id LIMIT ?"
+        for _, group in groupby(
+            _limited(database.execute(oldest, [min(THINNED_AT_ONCE, runs - 1)])), lambda row: row[3]
+        ):
+            rows = list(group)
+            for run in _joined([run for row in rows if (run := _unpacked(*row[3:]))]):
+                _insert(database, "minutes", _thinned(run), rows[-1][1])
+            database.execute("DELETE FROM recent WHERE id <= ?", [rows[-1][0]])
+    for table in _TABLES:
+        kept = f"coalesce((SELECT id FROM {table} WHERE running >= ? ORDER BY id), {END_OF_TIME})"
+        database.execute(f"DELETE FROM {table} WHERE id < {kept}", [(running or 0) - keep])
+
+
+def _limited(rows: Iterable[Any]) -> list[Any]:
+    """As many runs as hold a twentieth of the recent polls, so that thinning takes little memory."""
+    taken, polls = [], 0
+    for row in rows:
+        taken.append(row)
+        if (polls := polls + row[2]) >= RECENT_POLLS / 20:
+            break
+    return taken
+
+
+def _joined(runs: list[Run]) -> Iterator[Run]:
+    """Join runs, except across a step back or a pause of a day."""
+    if runs:
+        times, values = np.concatenate([r.times for r in runs]), np.concatenate([r.values for r in runs])
+        cuts = np.flatnonzero((np.diff(times) <= 0) | (np.diff(times) > DAY)) + 1
+        yield from (
+            Run(t, runs[0].columns, v)
+            for t, v in zip(np.split(times, cuts), np.split(values, cuts), strict=True)
+        )
+
+
+def _thinned(run: Run) -> Run:
+    """Each minute's mean reading and worst quality, stamped with its last poll."""
+    minutes = -(-run.times // MINUTE)
+    starts = np.flatnonzero(np.diff(minutes, prepend=minutes[0] - 1))
+    sound = np.isfinite(run.values)
+    with np.errstate(all="ignore"):
+        means = np.add.reduceat(np.where(sound, run.values, 0), starts) / np.add.reduceat(sound * 1.0, starts)
+    is_quality = [kind == "quality" for kind, _ in run.columns]
+    values = np.where(is_quality, np.minimum.reduceat(run.values, starts), means)
+    return Run(np.maximum.reduceat(run.times, starts), run.columns, values)
+
+
+def _insert(database: sqlite3.Connection, table: str, run: Run, running: int) -> None:
+    data = zlib.compress(np.vstack([run.times, run.values.T]).astype("<f8").tobytes(), 1)
+    row = int(run.times[0]), int(run.times[-1]), running, len(run.times), json.dumps(run.columns), data
+    database.execute(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _unpacked(names: str, data: bytes) -> Run | None:
+    """None for a run that fails its checksum."""
+    try:
+        columns = tuple((kind, name) for kind, name in json.loads(names))
+        table = np.frombuffer(zlib.decompress(data), "<f8").reshape(1 + len(columns), -1)
+    except (zlib.error, ValueError, TypeError):
+        return None
+    return Run(table[0].astype(np.int64), columns, table[1:].T)

@@ -1,0 +1,146 @@
+"""Writing history and snapshots in batches, on a thread of its own, so that no disk can delay a poll."""
+
+import logging
+import threading
+import time
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.store.database import DamageError, StoreError, connected, set_aside
+from imhoff_edge.store.history import END_OF_TIME, Column, Run, append, in_order, read_history, tidy
+
+log = logging.getLogger(__name__)
+
+MAX_UNSAVED_BYTES = 2 << 20
+DAMAGE_SHOWN_SECONDS = 3600
+
+
+class Recorder:
+    """`add` and `flush` are for the polling thread. `fault` and `history` are for any."""
+
+    def __init__(self, state_dir: Path, columns: Sequence[Column], keep: int) -> None:
+        self._state_dir, self._columns, self._keep = state_dir, tuple(columns), keep
+        self._rows = array("d")
+        self._unsaved: list[Run] = []
+        self._snapshot: Mapping[str, bytes] | None = None
+        self._lock, self._due = threading.Lock(), threading.Event()
+        self._closing = self._damaged = False
+        self._failure = self._damage = ""
+        self._damage_until = 0.0
+        self.thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self.thread.start()
+
+    @property
+    def fault(self) -> str:
+        return self._failure or (self._damage if time.monotonic() < self._damage_until else "")
+
+    @property
+    def full(self) -> bool:
+        return len(self._rows) * 8 > MAX_UNSAVED_BYTES // 8
+
+    def load_snapshot(self) -> dict[str, bytes]:
+        try:
+            with connected(self._state_dir) as database:
+                rows = database.execute("SELECT part, data FROM snapshots").fetchall() if database else []
+        except StoreError as error:
+            self._note(error)
+            return {}
+        return {part: data for part, data in rows if isinstance(part, str) and isinstance(data, bytes)}
+
+    def add(self, time: int, values: Sequence[float]) -> None:
+        """Times must increase from one `flush` to the next."""
+        with self._lock:
+            self._rows.append(time)
+            self._rows.extend(values)
+
+    def flush(self, snapshot: Mapping[str, bytes]) -> None:
+        """Have the rows so far written, in one transaction with the state that they led to."""
+        with self._lock:
+            self._unsaved += self._open_run()
+            self._rows, self._snapshot = array("d"), snapshot
+            excess = sum(run.values.nbytes + 1000 for run in self._unsaved) - MAX_UNSAVED_BYTES
+            while excess > 0 and len(self._unsaved) > 1:
+                excess -= self._unsaved.pop(0).values.nbytes + 1000
+        self._due.set()
+
+    def history(
+        self, columns: Sequence[Column], start: int = 0, end: int = END_OF_TIME
+    ) -> Iterator[tuple[Ints, Floats]]:
+        """As `read_history`, up to the latest poll. Of a store that fails, it gives what can be had."""
+        with self._lock:
+            unsaved = [*self._unsaved, *self._open_run()]
+        try:
+            for times, values in read_history(self._state_dir, columns, start, end):
+                start = int(times[-1]) + 1
+                yield times, values
+        except StoreError as error:
+            self._note(error)
+        yield from in_order(unsaved, columns, start, end)
+
+    def close(self) -> None:
+        self._closing = True
+        self._due.set()
+        self.thread.join(15)
+
+    def _open_run(self) -> list[Run]:
+        table = np.array(self._rows).reshape(-1, 1 + len(self._columns))
+        return [Run(table[:, 0].astype(np.int64), self._columns, table[:, 1:])] if len(table) else []
+
+    def _note(self, error: StoreError) -> None:
+        if self._failure != str(error):
+            log.error("The store has failed, and estimates go on without it: %s", error)
+        self._failure = str(error)
+        self._damaged |= isinstance(error, DamageError)
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            self._due.wait()
+            self._due.clear()
+            closing = self._closing
+            for _ in range(2):
+                try:
+                    self._write()
+                    break
+                except StoreError as error:
+                    self._note(error)
+                    if not self._damaged:
+                        break
+
+    def _write(self) -> None:
+        with self._lock:
+            runs, snapshot = list(self._unsaved), self._snapshot
+        if snapshot is None:
+            return
+        if self._damaged:
+            self._damaged = False
+            self._damage = f"The store was damaged. It is set aside as {set_aside(self._state_dir)}."
+            self._damage_until = time.monotonic() + DAMAGE_SHOWN_SECONDS
+            log.error("%s", self._damage)
+        with connected(self._state_dir, create=True) as database:
+            assert database
+            for run in runs:
+                append(database, run)
+                tidy(database, self._keep)
+            stored = set()
+            for part, same in [
+                (p, snapshot.get(p) == data) for p, data in database.execute("SELECT * FROM snapshots")
+            ]:
+                if same:
+                    stored.add(part)
+                elif part not in snapshot:
+                    database.execute("DELETE FROM snapshots WHERE part = ?", [part])
+            changed = [(part, data) for part, data in snapshot.items() if part not in stored]
+            database.executemany(
+                "INSERT INTO snapshots VALUES (?, ?) ON CONFLICT DO UPDATE SET data = excluded.data", changed
+            )
+        with self._lock:
+            self._unsaved = [run for run in self._unsaved if run not in runs]
+            self._snapshot = None if self._snapshot is snapshot else self._snapshot
+        if self._failure:
+            log.info("The store works again.")
+        self._failure = ""
