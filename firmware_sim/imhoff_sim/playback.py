@@ -73,15 +73,22 @@ class Playback:
                     struck[device] = int(numbers[row])
                     self._strike(bench, device, struck[device])
             sent = self.show(bench, row)
-            if struck:
-                sent |= {name: math.nan for name in sent if instruments.unit_of(name).fault}
+            sent |= {name: math.nan for name in sent if instruments.unit_of(name).fault}
             known = []
             while waiting and waiting[0].known <= time:
                 known.append(waiting.popleft())
             yield Moment(time, row, tuple(known), sent)
+        for device in struck:
+            self._strike(bench, device, -1)
+
+    def linger(self) -> None:
+        """Leave the last row standing for a poll, so that a PLC has time to read it."""
+        clock.sleep(min(self.recording.period / self.speed, self._poll) / SECOND)
 
     def _strike(self, bench: Bench, device: str, number: int) -> None:
         bench.instruments.heal(device)
+        if self.speed > 1:  # In service, late replies would have come before the next poll.
+            bench.instruments.settle(device)
         if number >= 0 and (fault := self.scenario.faults[number]).kind in LINK_KINDS:
             delay = bench.timeouts[device] * 3 // 2
             bench.instruments.fail(device, fault.kind, delay=delay, code=fault.code)

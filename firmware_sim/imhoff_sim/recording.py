@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import SECOND
 from imhoff_edge.errors import InputError
+from imhoff_edge.path.clock import find_zone
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,10 @@ class Recording:
     def period(self) -> int:
         """The usual time between rows."""
         return int(np.median(np.diff(self.times))) if len(self.times) > 1 else SECOND
+
+    def wall_clock(self, time: int) -> datetime:
+        moment = _EPOCH + timedelta(milliseconds=int(time))
+        return moment.astimezone(find_zone(self.zone) if self.zone else UTC).replace(tzinfo=None)
 
     def first(self, length: int) -> "Recording":
         rows = slice(np.searchsorted(self.times, self.times[0] + max(length, 1)))

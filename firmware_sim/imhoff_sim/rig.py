@@ -5,27 +5,52 @@ with Rig("gateway.toml") as rig:
     assert rig.poll(time).quality != Quality.BAD
 """
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self, TypedDict
 
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import SECOND
-from imhoff_edge.errors import ImhoffError
+from imhoff_edge.errors import ImhoffError, InputError
 from imhoff_edge.modbus.block import Block
 from imhoff_edge.settings.links import Endpoint
 from imhoff_edge.settings.loading import load_settings
 from imhoff_sim.bench import LOOPBACK, Bench
+from imhoff_sim.playback import Playback
 from imhoff_sim.plc import Plc
 from imhoff_sim.process import GatewayProcess
+from imhoff_sim.recording import Recording
+from imhoff_sim.scenario import NO_FAULTS, Scenario
+
+_STALL_AFTER = 600 * SECOND  # A test may dwell between polls.
+
+
+class Poll(NamedTuple):
+    """One turn of the loop."""
+
+    time: int
+    row: int  # Of the recording.
+    results: tuple[Result, ...]  # The lab results that were entered.
+    sent: dict[str, float]  # What each input said, as rounded for the wire, or NaN.
+    failed: tuple[str, ...]  # The inputs of which the gateway got no reading.
+    blocks: tuple[Block, ...]  # What the PLC read, in the order of the sensors.
+
+
+class RigOptions(TypedDict, total=False):
+    gateway: Path | str | None
+    listen: Endpoint | None
+    announce: Callable[[Endpoint], None]
+    timeout: int | None
 
 
 class Rig:
     """`settings_file` describes the plant: its instruments, and what its PLC expects.
 
     The gateway under test is started with those settings too, or with those of `gateway`. Given `listen`,
-    none is started: `announce` is told the bench's address, and one is awaited there.
+    none is started: `announce` is told the bench's address, and one is awaited there. `timeout` is in real
+    ms, and replaces that of every device.
     """
 
     def __init__(
@@ -37,10 +62,11 @@ class Rig:
         announce: Callable[[Endpoint], None] = print,
         zone: str | None = None,
         timeout: int | None = None,
-        stall_after: int = 600 * SECOND,
+        stall_after: int | None = None,
     ) -> None:
         self.settings = settings = load_settings(Path(settings_file))
         self.gateway: GatewayProcess | None = None
+        stall_after = stall_after or _STALL_AFTER + 2 * settings.poll
         with ExitStack() as opened:
             bench = Bench(settings, listen or LOOPBACK, zone=zone, timeout=timeout, stall_after=stall_after)
             self.bench, self.instruments = opened.enter_context(bench), bench.instruments
@@ -61,6 +87,16 @@ class Rig:
         """Move the gateway's clock on to `time`, in ms, and return the first sensor's block."""
         self.bench.tick(time, results)
         return self.plc.read(self.settings.sensors[0].address)
+
+    def play(
+        self, recording: Recording, scenario: Scenario = NO_FAULTS, speed: float = math.inf
+    ) -> Iterator[Poll]:
+        """The gateway waits while the caller handles each poll. A later recording may follow on."""
+        if recording.zone != self.bench.welcome.zone:
+            raise InputError(f"This recording needs a rig with zone={recording.zone!r}.")
+        for moment in Playback(self.settings, recording, scenario, speed).moments(self.bench):
+            failed = self.bench.tick(moment.time, moment.results).failed
+            yield Poll(*moment, failed, tuple([self.plc.read(s.address) for s in self.settings.sensors]))
 
     def close(self) -> None:
         self._opened.close()

@@ -46,6 +46,15 @@ class Fault:
     def __str__(self) -> str:
         return f"{self.kind} of {self.input or self.device} at {format_duration(self.at)}"
 
+    def inputs(self, settings: Settings) -> list[str]:
+        """Those that it strikes."""
+        return [name for name, i in settings.inputs.items() if name == self.input or i.device == self.device]
+
+    def is_overt(self, settings: Settings) -> bool:
+        """Whether the wire shows it. Any other fault leaves a reading that looks valid."""
+        kind = "calibration" if self.kind == "cleaning" else self.kind
+        return self.input is None or kind in _disowning(settings.inputs[self.input])
+
     def spells(self, times: Ints) -> list[slice]:
         """The rows that it covers, each time that it strikes."""
         since = times - times[0] - self.at
@@ -69,6 +78,9 @@ class Scenario:
                 _check(fault, settings)
                 length = format_duration(int(times[-1] - times[0]))
                 require(fault.spells(times), f"no row falls within it. The last is {length} after the first.")
+
+
+NO_FAULTS = Scenario()
 
 
 def load_scenario(path: Path | str) -> Scenario:

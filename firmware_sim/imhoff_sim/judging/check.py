@@ -1,0 +1,28 @@
+"""One finding of the loop test."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from imhoff_edge.arrays import Bools
+from imhoff_sim.log import Log
+
+Outcome = Literal["pass", "fail", "note"]
+"""A note is a measurement that no limit applies to."""
+
+
+class Check(NamedTuple):
+    subject: str
+    name: str
+    outcome: Outcome
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.outcome.upper()}  {self.subject}: {self.name}: {self.detail}"
+
+
+def at_each_poll(log: Log, wrong: Bools, fault: Callable[[int], str], praise: str) -> tuple[Outcome, str]:
+    """`fault` describes the first poll that is wrong."""
+    if not wrong.any():
+        return "pass", praise
+    first = int(wrong.argmax())
+    return "fail", f"wrong at {wrong.sum()} of {len(wrong)} polls. At {log.when(first)} {fault(first)}"

@@ -1,0 +1,97 @@
+"""Plant files as a recording for the simulator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imhoff.plant_files import LabOptions, Plant, ReadOptions, Series, read_plant
+from imhoff.prediction import lab_results
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.bench import Result
+from imhoff_edge.durations import HOUR
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.settings.loading import load_settings
+from imhoff_sim.loop import load_models
+from imhoff_sim.recording import Recording
+
+_ANALYSER_PERIOD = 2 * HOUR  # Results that come more often than this are not a lab's.
+
+
+def read_recording(
+    settings_file: Path | str,
+    files: Any,
+    lab: Any = None,
+    *,
+    read: ReadOptions | None = None,
+    options: LabOptions | None = None,
+    draw_results: bool = True,
+) -> Recording:
+    """`files` and `lab` are whatever `read_plant` takes. Models are opened only for the sake of results.
+
+    The results are those of `lab`. With none, and `draw_results`, they come from the targets' series in
+    `files`: an analyser's is sampled as often as the model expects results.
+    """
+    settings, read, options = (
+        load_settings(Path(settings_file)),
+        read or ReadOptions(),
+        options or LabOptions(),
+    )
+    models = load_models(settings) if lab is not None or draw_results else []
+    probes = read_plant(files, read)
+    needed = {item.name for model in models for item in model.inputs} or set(settings.inputs)
+    names = [name for name in settings.inputs if name in needed or _series(probes, name)]
+    readings = probes.readings(names)
+    if not len(readings.times):
+        raise InputError("The probe files have no rows.")
+    source = probes if lab is None else read_plant(lab, replace(read, timezone=read.timezone or probes.zone))
+    by_target = {model.target.name: model for model in models}
+    sampled = [model for target, model in by_target.items() if _series(source, target)]
+    if lab is not None and not sampled:
+        source.find(models[0].target.name)
+
+    results: list[Result] = []
+    for model in sampled:
+        own = [
+            Result(model.target.name, *r)
+            for r in lab_results(model, source, options, probes_dated=readings.dated)
+        ]
+        earliest = readings.times[0] - model.step - HOUR  # No estimate stands for an older sample.
+        own = [result for result in own if result.end >= earliest]
+        results += _thinned(own, options.every or (_usual_spacing(own, model) if lab is None else None))
+    truth = {
+        target: _on(readings.times, series) for target in by_target if (series := _series(probes, target))
+    }
+    columns = dict(zip(names, readings.values.T, strict=True))
+    return Recording(readings.times, columns, tuple(results), truth, probes.zone)
+
+
+def _series(plant: Plant, name: str) -> Series | None:
+    try:
+        return plant.find(name)
+    except InputError:
+        return None
+
+
+def _on(times: Ints, series: Series) -> Floats:
+    """A series where it has one of the times. It is not held, since it is shown as the truth."""
+    values = np.full(len(times), np.nan)
+    _, ours, theirs = np.intersect1d(times, series.times, assume_unique=True, return_indices=True)
+    values[ours] = series.values[theirs]
+    return values
+
+
+def _usual_spacing(results: Sequence[Result], model: Model) -> int | None:
+    pauses = np.diff(np.unique([result.end for result in results]))
+    return model.lab_every if len(pauses) and np.median(pauses) < _ANALYSER_PERIOD else None
+
+
+def _thinned(results: list[Result], every: int | None) -> list[Result]:
+    """The first in each period."""
+    if not (every and results):
+        return results
+    periods = [(result.end - results[0].end) // every for result in results]
+    return [results[first] for first in np.unique(periods, return_index=True)[1]]
