@@ -122,7 +122,8 @@ def test_every_type_and_order_reaches_the_model(tmp_path):
     kinds = ["int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
     wires = {f"{kind}_{order}": (kind, order) for kind in kinds for order in ORDERS}
     lines = [
-        f'{name} = {{ device = "all", register = {40001 + 4 * i}, type = "{kind}", order = "{order}", scale = 0.001 }}'
+        f'{name} = {{ device = "all", register = {40001 + 4 * i}, type = "{kind}", order = "{order}", '
+        "scale = 0.001 }"
         for i, (name, (kind, order)) in enumerate(wires.items())
     ]
     head = 'devices.all = { tcp = "127.0.0.1:1", timeout = "20s", max_gap = 3 }\n'

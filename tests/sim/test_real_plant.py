@@ -31,17 +31,18 @@ def gateway_text(names):
     return "\n".join(lines)
 
 
+def on_the_wire(name, values):
+    return np.rint(values / 0.01) * 0.01 if name.startswith("valve") else values.astype("f4").astype("f8")
+
+
 def test_the_plc_reads_what_predict_writes_on_both_back_ends(third_party, tool, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = pl.read_csv(third_party / "accuracy/data/boulder.csv")
     cut, names = len(table) * 7 // 10, table.columns[1:-1]
     table[:cut].write_csv("first.csv")
     table[cut:].write_csv("rest.csv")
-    rounded = [
-        (pl.col(name) / 0.01).round() * 0.01 if name.startswith("valve") else pl.col(name).cast(pl.Float32)
-        for name in names
-    ]
-    table[cut:].select("time", *(column.cast(pl.Float64) for column in rounded)).write_csv("wire.csv")
+    rounded = {name: on_the_wire(name, table[cut:, name].to_numpy()) for name in names}
+    table[cut:].select("time", **rounded).write_csv("wire.csv")
     (tmp_path / "gateway.toml").write_text(gateway_text(names))
     assert main(["train", "first.csv", "--target", "nh4", "-o", "nh4.imhoff"]) == 0
 

@@ -14,7 +14,9 @@ _LONGEST = 86_400
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--seconds", type=float, default=45, metavar="N", help="how long the replay lasts (default: 45)")
-    add("-o", "--output", type=Path, metavar="FOLDER", help="a new or empty folder (default: a temporary one)")
+    add(
+        "-o", "--output", type=Path, metavar="FOLDER", help="a new or empty folder (default: a temporary one)"
+    )
 
 
 def run(args: Namespace) -> int:
@@ -29,7 +31,9 @@ def run(args: Namespace) -> int:
         _train(folder)
         return _replay(folder, args.seconds)
     finally:
-        print(f"\nThe files are in {folder.absolute()}", *sorted(f.name for f in folder.iterdir()), sep="\n  ")
+        print(
+            f"\nThe files are in {folder.absolute()}", *sorted(f.name for f in folder.iterdir()), sep="\n  "
+        )
 
 
 def _train(folder: Path) -> None:

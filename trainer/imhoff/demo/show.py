@@ -55,10 +55,11 @@ class _Commentary:
                 print(f"-- {event}")
             [block] = poll.blocks
             quality, doubts = Quality(block.quality), Reason(block.reasons) & (MAKES_BAD | MAKES_UNCERTAIN)
-            why = f": {doubts.words.split(';')[-1].strip()}" if doubts else ""
+            why = f": {max(doubts).words}" if doubts else ""
             print(
                 f"{self._recording.wall_clock(poll.time):%Y-%m-%d %H:%M}{self._truth[poll.row]:8.2f}"
-                f"{block.estimate:11.2f}{block.lower:8.2f} to{block.upper:6.2f}   {quality.name.lower()}{why}",
+                f"{block.estimate:11.2f}{block.lower:8.2f} to{block.upper:6.2f}   "
+                f"{quality.name.lower()}{why}",
                 flush=True,
             )
         self._row = poll.row
