@@ -1,6 +1,7 @@
 """What faulty probes make of the true readings."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -20,21 +21,33 @@ class Signals:
 
 
 def signals_of(recording: Recording, settings: Settings, scenario: Scenario) -> Signals:
-    """Faults act in the order of the scenario, each on what those before it have left."""
+    """Faults act in the order of the scenario, each on what those before it have left.
+
+    NaN and sentinels come last, since they hide any value.
+    """
     names, times = list(settings.inputs), recording.times
     absent = np.full(len(times), np.nan)
     values = np.column_stack([recording.readings.get(name, absent) for name in names]).astype(np.float64)
     signals = Signals(values, np.zeros(values.shape, bool), np.zeros(values.shape, bool))
+    blank = np.zeros(values.shape, bool)
     for number, fault in enumerate(scenario.faults):
         if fault.input is None:
             continue
         column, chance = names.index(fault.input), np.random.default_rng([scenario.seed, number])
         for rows in fault.spells(times):
-            before = values[max(rows.start - 1, 0), column]
+            before = _last_reading(values[:, column], rows.start)
             values[rows, column] = _spoilt(fault, times[rows], values[rows, column], before, chance)
             signals.invalid[rows, column] |= fault.kind in ("cleaning", "calibration")
             signals.bare_nan[rows, column] |= fault.kind == "nan"
+            blank[rows, column] |= fault.kind in ("nan", "sentinel")
+    values[blank] = np.nan
     return signals
+
+
+def _last_reading(values: Floats, row: int) -> float:
+    """Before `row`, or else the first after it."""
+    rows = chain(reversed(range(row)), range(row, len(values)))
+    return next((float(values[row]) for row in rows if not np.isnan(values[row])), np.nan)
 
 
 def _spoilt(fault: Fault, times: Ints, x: Floats, before: float, chance: np.random.Generator) -> Floats:
@@ -56,4 +69,4 @@ def _spoilt(fault: Fault, times: Ints, x: Floats, before: float, chance: np.rand
         case "calibration":
             return np.full(n, size)
         case _:
-            return np.full(n, np.nan)
+            return x

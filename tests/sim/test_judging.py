@@ -43,7 +43,10 @@ def test_a_sound_gateway_passes_and_its_delays_are_measured(result):
     assert result.passed, result
     found = {check.name: (check.outcome, check.detail) for check in result.checks}
     assert (
-        found[f"{OUTAGE} is flagged"][0] == found[f"{OUTAGE} is got over"][0] == found["on_bad"][0] == "pass"
+        found[f"{OUTAGE} is flagged"][0]
+        == found[f"recovery from {OUTAGE}"][0]
+        == found["on_bad"][0]
+        == "pass"
     )
     assert found[f"{FROZEN} is flagged"] == ("note", "after 2h, as: an input is frozen.")
     assert found[f"{DRIFT} is flagged"][1].startswith("not while it lasted")
@@ -84,7 +87,7 @@ def test_an_outage_must_be_flagged_at_its_first_poll(result):
 
 def test_a_gateway_that_stays_down_fails(result):
     stuck = [("reasons", slice(18, 30), Reason.INPUT_MISSING), ("quality", slice(18, 30), 64)]
-    assert "still counts as failed" in failures(result, stuck)[f"{OUTAGE} is got over"]
+    assert "still counts as failed" in failures(result, stuck)[f"recovery from {OUTAGE}"]
 
 
 @pytest.mark.parametrize(("poll", "message"), [(30, "no reading of do"), (13, "took a reading of do")])
@@ -104,7 +107,7 @@ def test_a_run_with_no_estimate_does_not_pass(result):
     [
         (fault("freeze", "4h", "3h", input="flow", flag_within="2h", recover_within="5min"), []),
         (fault("freeze", "4h", "3h", input="flow", flag_within="115min"), [f"{FROZEN} is flagged"]),
-        (fault("freeze", "4h", input="flow", recover_within="1h"), [f"{FROZEN} is got over"]),
+        (fault("freeze", "4h", input="flow", recover_within="1h"), [f"recovery from {FROZEN}"]),
     ],
 )
 def test_a_scenario_sets_its_own_limits(result, limited, failing):
@@ -115,7 +118,7 @@ def test_a_doubt_that_outlasts_recover_within_fails(result):
     limited = fault("freeze", "4h", "3h", input="flow", recover_within="10min")
     lingering = [("reasons", slice(84, 90), Reason.INPUT_FROZEN), ("quality", slice(84, 90), 64)]
     assert (
-        "after 30min" in failures(result, lingering, scenario=Scenario((limited,)))[f"{FROZEN} is got over"]
+        "after 30min" in failures(result, lingering, scenario=Scenario((limited,)))[f"recovery from {FROZEN}"]
     )
 
 

@@ -1,5 +1,6 @@
 """The loop test from Python, against a real gateway."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from imhoff_sim.loop import loop_test
 from imhoff_sim.rig import Rig
 from imhoff_sim.scenario import Scenario, all_outages, load_scenario
 from tests.models import lag_and_filter, small_model
-from tests.sim.plant import EXAMPLES, INPUTS, START, STEP, fault, recording_of, write_gateway
+from tests.sim.plant import EXAMPLES, INPUTS, START, STEP, fault, recording_of, write_csv, write_gateway
 
 SERIAL = ('rtu_over_tcp = "127.0.0.1:5022"', 'serial = "no-such-port"\nbaud = 115200')
 
@@ -140,9 +141,26 @@ def test_every_type_and_order_reaches_the_model(tmp_path):
     )
 
 
+def test_the_python_of_the_manual_runs(tmp_path):
+    write_gateway(tmp_path)
+    write_csv(tmp_path / "march.csv", recording_of(60))
+    (tmp_path / "scenario.toml").write_text(manual_code("toml")[0])
+    (tmp_path / "test_manual.py").write_text("\n".join(manual_code("python")))
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "2 passed" in done.stdout, done.stdout
+
+
+def manual_code(language):
+    return re.findall(
+        f"```{language}\n(.*?)```", (EXAMPLES.parent / "docs/loop-testing.md").read_text(), re.DOTALL
+    )
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("links", [[], [SERIAL]], ids=["rtu over tcp", "serial"])
-def test_every_outage_is_flagged_at_once_and_got_over(tmp_path, links):
+def test_every_outage_is_flagged_at_once_and_recovered_from(tmp_path, links):
     settings, recording = write_gateway(tmp_path, *links), recording_of(430)
     faults = all_outages(load_settings(settings), recording.times).faults
     faults = tuple(f for f in faults if not links or f.device == "inlet")

@@ -38,6 +38,16 @@ def test_a_probe_fault_has_its_shape_and_touches_nothing_else(spoilt, column, va
     np.testing.assert_array_equal(signals(spoilt).values, expected)
 
 
+def test_a_probe_freezes_at_its_last_reading_and_a_sentinel_hides_that():
+    heat = np.array([1, 2, np.nan, 4, 5, 6])
+    faults = (
+        fault("sentinel", "20min", "5min", input="temperature"),
+        fault("freeze", "15min", input="temperature"),
+    )
+    values = signals_of(recording_of(6, readings={"temperature": heat}), SETTINGS, Scenario(faults)).values
+    np.testing.assert_array_equal(values[:, 1], [1, 2, np.nan, 2, np.nan, 2])
+
+
 def test_noise_follows_the_seed():
     noise = fault("noise", "0", input="do", size=0.5)
     first, again, other = (signals(noise, seed=seed).values[:, 0] for seed in (1, 1, 2))

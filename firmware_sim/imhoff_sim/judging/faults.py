@@ -45,7 +45,7 @@ def check_faults(track: Track) -> Iterator[Check]:
             doubts, again = blamed_on(names), np.logical_or.reduce(log.struck[:, log.columns(names)], axis=1)
             yield Check(track.target, f"{fault} is flagged", *_flagging(track, fault, spells, doubts))
             if finding := _recovery(log, fault, spells, doubts, again):
-                yield Check(track.target, f"{fault} is got over", *finding)
+                yield Check(track.target, f"recovery from {fault}", *finding)
 
 
 def _flagging(track: Track, fault: Fault, spells: list[slice], doubts: Ints) -> tuple[Outcome, str]:
