@@ -1,11 +1,12 @@
 """`imhoff replay`, `imhoff hil` and `imhoff demo`, as users run them."""
 
+import io
 import re
 import socket
 import struct
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
@@ -115,16 +116,28 @@ def test_a_replay_needs_no_gateway(folder):
             assert connection.recv(99)[9:] == struct.pack(">f", recording_of(100).readings["do"][0])
 
 
+class Reader(io.StringIO):
+    """A user who opens the status page as soon as its address is printed."""
+
+    page = b""
+
+    def write(self, text):
+        if found := re.search(r"Status page: +(http://127\.0\.0\.1:\S+)", text):
+            with build_opener(ProxyHandler({})).open(found[1], timeout=30) as reply:
+                self.page = reply.read()
+        return super().write(text)
+
+
 @pytest.mark.slow
 def test_the_demo_runs_from_nothing_to_a_plc_and_says_where_its_files_are(tmp_path):
-    with running("imhoff", "demo", "--seconds", "5", "-o", str(tmp_path / "demo")) as demo:
-        assert printed(demo, "(SIMULATED)")
-        page = build_opener(ProxyHandler({})).open(printed(demo, r"Status page: +(http://127\.0\.0\.1\S+)"))
-        assert b"<html" in page.read().lower()
-        out = demo.stdout.read()
-        assert demo.wait() == 0, out
+    with redirect_stdout(Reader()) as reader:
+        status = main(["demo", "--seconds", "5", "-o", str(tmp_path / "demo")])
+    out = reader.getvalue()
+    assert status == 0, out
+    assert "SIMULATED" in out.splitlines()[0]
     assert {"good", "bad"} <= set(re.findall(r"^2025-\S+ \S+ .* to +\S+ +(\w+)", out, re.MULTILINE))
     ours, constant = map(float, re.search(r"RMSE of (\S+) .* had (\S+)\.", out).groups())
     assert ours < constant
     assert f"The files are in {tmp_path / 'demo'}" in out
     assert load_model(tmp_path / "demo" / "simulated-nh4.imhoff").provenance.simulated
+    assert b"<html" in reader.page.lower()

@@ -1,5 +1,6 @@
 """The loop test from Python, against a real gateway."""
 
+import json
 import re
 import socket
 import subprocess
@@ -11,9 +12,11 @@ import pytest
 
 from imhoff.model_file import save_model
 from imhoff_edge.bench import Result
+from imhoff_edge.commands import main as imhoff_edge
 from imhoff_edge.durations import HOUR, MINUTE
 from imhoff_edge.errors import InputError
 from imhoff_edge.modbus.words import ORDERS
+from imhoff_edge.model.file import load_model
 from imhoff_edge.path.quality import Quality
 from imhoff_edge.settings.loading import load_settings
 from imhoff_sim.bench import LOOPBACK
@@ -40,6 +43,22 @@ def test_a_rig_is_moved_one_poll_at_a_time(tmp_path):
         with pytest.raises(InputError, match="zone='UTC'"):
             next(rig.play(recording_of(2, zone="UTC")))
     assert rig.gateway.process.returncode is not None
+
+
+def test_a_model_can_be_installed_and_rolled_back_during_a_replay(tmp_path):
+    first = load_settings(settings := write_gateway(tmp_path)).sensors[0].model
+    other = save_model(small_model(INPUTS), tmp_path / "other.imhoff")
+    with Rig(settings) as rig:
+        steps = {3: ["install", str(tmp_path / "other.imhoff")], 6: ["rollback"]}
+        live = write_gateway(tmp_path, ('"state"', json.dumps(rig.ready.state_dir)), name="live.toml")
+        blocks = []
+        for poll in rig.play(recording_of(10)):
+            blocks += poll.blocks
+            if words := steps.get(poll.row):
+                assert imhoff_edge([words[0], str(live), *words[1:]]) == 0
+    old, new = (int(model.id[:8], 16) for model in (load_model(first), other))
+    assert [block.model_id for block in blocks] == [old] * 4 + [new] * 3 + [old] * 3
+    assert [block.heartbeat for block in blocks] == list(range(1, 11))
 
 
 def test_two_sensors_with_lab_results_over_a_clock_change(tmp_path):
