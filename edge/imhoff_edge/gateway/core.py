@@ -52,6 +52,7 @@ class Gateway:
         self._results: Results | None = None
         self._polls: deque[tuple[int, list[float]]] = deque(maxlen=POLLS_KEPT)
         self._failed: dict[str, str] = {}
+        self._warmed_to = 0
         self._started = self._flushed = steady()
         sensors = tuple(station.status(self._standing) for station in self._stations.values())
         first = Status(None, 0, {}, sensors, self._store_fault, simulated, self._started, float("inf"))
@@ -68,12 +69,13 @@ class Gateway:
 
     def warm(self, now: int) -> None:
         """Before the first poll, give a state to each model that found none saved."""
+        self._warmed_to = now
         for runner in self._runners():
             self.keeper.warm(runner, now)
 
     def look(self) -> None:
         """Make new lab results and models ready for the next poll. One other thread may call it."""
-        self.keeper.look(lambda: self.image.status.time or 0)
+        self.keeper.look(lambda: self.image.status.time or self._warmed_to)
 
     def poll(self, time: int, readings: Mapping[str, Reading], stalls_at: float, doubt: bool = False) -> None:
         """`doubt` is about the clock. With no other poll by `stalls_at`, the blocks turn bad."""

@@ -2,13 +2,14 @@
 
 import logging
 import socket
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from imhoff_edge.bench import PROTOCOL, Ack, Channel, Link, Ready, Refusal, ServedSensor, Tick, Welcome
 from imhoff_edge.durations import SECOND, Duration
@@ -23,7 +24,7 @@ from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.clock import find_zone
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.settings.links import Endpoint
-from imhoff_edge.settings.records import Device, Serve, Settings
+from imhoff_edge.settings.records import Device, Settings
 from imhoff_edge.store.ledger import Ledger
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,8 @@ log = logging.getLogger(__name__)
 GLANCE = 0.2  # Seconds.
 
 
-def follow(settings: Settings, bench: Endpoint, stop: Stop) -> None:
+def follow(settings: Settings, bench: Endpoint, stop: Stop, state_dir: Path | None = None) -> None:
+    """Without `state_dir`, each simulator gets a new temporary folder."""
     posts = find_posts(settings)
     log.info("Waiting for a simulator at %s.", bench)
     with ExitStack() as opened:
@@ -46,7 +48,10 @@ def follow(settings: Settings, bench: Endpoint, stop: Stop) -> None:
                 try:
                     if welcome := _welcome(channel, stop):
                         opened.close()
-                        _Session(settings, posts, welcome, channel, opened).run(stop)
+                        scratch = partial(TemporaryDirectory, prefix="imhoff-", ignore_cleanup_errors=True)
+                        folder = state_dir or Path(opened.enter_context(scratch()))
+                        own = _on_bench(settings, welcome, connection, folder)
+                        _Session(own, posts, welcome, channel, opened).run(stop)
                 except (ConnectionError, TimeoutError):
                     log.info("The simulator has gone. Waiting for another at %s.", bench)
                     time.sleep(GLANCE)
@@ -67,13 +72,11 @@ def _welcome(channel: Channel, stop: Stop) -> Welcome | None:
 
 class _Session:
     def __init__(
-        self, plant: Settings, posts: Sequence[Post], welcome: Welcome, channel: Channel, opened: ExitStack
+        self, settings: Settings, posts: Sequence[Post], welcome: Welcome, channel: Channel, opened: ExitStack
     ) -> None:
         def zone_of(model: Model) -> tzinfo | None:
             return find_zone(model.zone or welcome.zone) if welcome.zone else None
 
-        folder = tempfile.TemporaryDirectory(prefix="imhoff-bench-", ignore_cleanup_errors=True)
-        settings = _on_bench(plant, welcome, channel.connection, Path(opened.enter_context(folder)))
         self._channel, self._stall_after = channel, welcome.stall_after / SECOND
         self._gateway = Gateway(settings, posts, zone_of, simulated=True)
         opened.callback(self._gateway.close, save=False)
@@ -125,7 +128,7 @@ def _on_bench(settings: Settings, welcome: Welcome, connection: socket.socket, s
     settings = replace(settings, devices=devices, state_dir=state_dir)
     if not welcome.own_ports:
         return settings
-    serve: Serve = replace(settings.serve, listen=Endpoint(own, 0), serial=None, allow=(simulator,))
+    serve = replace(settings.serve, listen=Endpoint(own, 0), serial=None, allow=(simulator,))
     return replace(settings, serve=serve, web=settings.web and replace(settings.web, listen=Endpoint(own, 0)))
 
 

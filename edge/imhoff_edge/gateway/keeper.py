@@ -73,7 +73,7 @@ class Keeper:
             lineup = load_lineup(post, self._settings)
             self._note(post, lineup.fault)
             running = {runner.model.id: runner for runner in old.runners}
-            if not lineup.fault and (crew := self._crew(post, lineup, running)) != old:
+            if lineup.latest and (crew := self._crew(post, lineup, running)) != old:
                 for runner in set(crew.runners) - set(old.runners):
                     self.warm(runner, until := now())
                     runner.replay(self._recorder.history(runner.columns, until + 1, now()))

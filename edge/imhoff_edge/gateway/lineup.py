@@ -39,6 +39,7 @@ class Lineup:
     served: Model
     shadow: Model | None = None
     fault: str = ""  # Why these are not the models that were last installed.
+    latest: bool = True  # Whether `served` is the one that was last chosen.
 
 
 def find_posts(settings: Settings) -> list[Post]:
@@ -84,14 +85,15 @@ def load_lineup(post: Post, settings: Settings) -> Lineup:
     try:
         choices = post.choices(shelf.installs())
     except StoreError as error:
-        return Lineup(post.base, fault=str(error))
+        return Lineup(post.base, fault=str(error), latest=False)
     for choice in reversed(choices[1:]):
         served = None
         try:
             served = load(choice.served)
-            return Lineup(served, load(choice.shadow, shadow=True) if choice.shadow else None, fault)
+            shadow = load(choice.shadow, shadow=True) if choice.shadow else None
+            return Lineup(served, shadow, fault, latest=not fault)
         except ImhoffError as error:
-            fault = fault or str(error)
             if served:
-                return Lineup(served, fault=fault)
-    return Lineup(post.base, fault=fault)
+                return Lineup(served, None, fault or str(error), latest=not fault)
+            fault = fault or str(error)
+    return Lineup(post.base, None, fault, latest=not fault)

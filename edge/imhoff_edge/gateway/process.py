@@ -5,10 +5,9 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-
-from imhoff_edge.gateway.clock import steady
 
 LOG_BURST = 20
 LOG_EVERY = 600.0  # Seconds between lines of one kind, once the burst is spent.
@@ -32,7 +31,7 @@ class Stop:
 class RateLimit(logging.Filter):
     """Each kind of line has an allowance of its own, so that a flood of one hides no other."""
 
-    def __init__(self, clock: Callable[[], float] = steady) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
         self._clock = clock
         self._kinds: dict[tuple[str, int], tuple[float, int]] = {}  # Spent until when, and lines left out.

@@ -14,7 +14,7 @@ from imhoff_edge.modbus.block import BLOCK_SIZE
 from imhoff_edge.modbus.codec import Codec
 from imhoff_edge.model.blocks import require
 from imhoff_edge.path.clock import find_zone
-from imhoff_edge.records import read_toml
+from imhoff_edge.records import Hooks, read_toml
 from imhoff_edge.settings.links import Endpoint, Parity
 from imhoff_edge.settings.records import Device, Input, SensorSettings, Serve, Settings
 
@@ -25,7 +25,8 @@ MAX_SENSORS = 64
 
 def load_settings(path: Path) -> Settings:
     """Models are not opened here. Paths in the result are relative to the working folder, as `path` is."""
-    settings = read_toml(Settings, path, {Endpoint: Endpoint.parse, Parity: _parity, int: _no_truth_value})
+    hooks: Hooks = {Endpoint: Endpoint.parse, Parity: _parity, int: _number, float: _real}
+    settings = read_toml(Settings, path, hooks)
     with naming(str(path)):
         _check(settings)
     serve = settings.serve
@@ -58,9 +59,14 @@ def _parity(value: object) -> object:
 _PARITIES = ("n", "e", "o", "none", "even", "odd")
 
 
-def _no_truth_value(value: object) -> object:
+def _number(value: object) -> object:
     require(not isinstance(value, bool), f"{str(value).lower()} stands where a number is needed.")
+    require(not isinstance(value, int) or abs(value) < 1 << 64, f"{value!s:.30}... is too large a number.")
     return value
+
+
+def _real(value: object) -> object:
+    return float(number) if isinstance(number := _number(value), int) else number
 
 
 def _within(key: str, number: int, low: int, high: int) -> None:
@@ -80,6 +86,9 @@ def _check(settings: Settings) -> None:
     _within("the number of inputs", len(settings.inputs), 1, MAX_INPUTS)
     _within("the number of devices", len(settings.devices), 1, MAX_INPUTS)
     _within("the number of sensors", len(settings.sensors), 1, MAX_SENSORS)
+    ports = (owner.serial for owner in (settings.serve, *settings.devices.values()))
+    for path in (settings.state_dir, *ports, *(sensor.model for sensor in settings.sensors)):
+        require("\0" not in str(path), f"{str(path)!r} is not a path.")
     if settings.timezone is not None:
         find_zone(settings.timezone)
     with naming("[serve]"):

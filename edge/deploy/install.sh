@@ -1,0 +1,34 @@
+#!/bin/sh
+# Install or upgrade the gateway from the folder that bundle.py made. It uses no network.
+#   sudo sh install.sh      into /opt/imhoff, with its user and its systemd unit
+#   sh install.sh FOLDER    the program alone, into FOLDER
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+prefix=${1:-/opt/imhoff}
+
+shared=
+if ! ls "$here"/wheels/numpy-*.whl >/dev/null 2>&1; then
+    shared=--system-site-packages
+    if ! python3 -c "import numpy" 2>/dev/null; then
+        echo "install.sh: 32-bit ARM needs the system's numpy. Install the package python3-numpy first." >&2
+        exit 1
+    fi
+fi
+python3 -m venv --without-pip $shared "$prefix"
+pip=$(ls "$here"/wheels/pip-*.whl)
+set --
+for wheel in "$here"/wheels/*.whl; do
+    [ "$wheel" = "$pip" ] || set -- "$@" "$wheel"
+done
+"$prefix/bin/python" "$pip/pip" install --quiet --no-index --no-deps --force-reinstall "$@"
+"$prefix/bin/imhoff-edge" --version
+[ "$prefix" = /opt/imhoff ] || exit 0
+
+id imhoff >/dev/null 2>&1 || useradd --system --user-group --groups dialout --home-dir /var/lib/imhoff --shell /usr/sbin/nologin imhoff
+install -d -m 750 -g imhoff /etc/imhoff
+install -d -m 750 -o imhoff -g imhoff /var/lib/imhoff
+install -m 644 "$here/imhoff-edge.service" /etc/systemd/system/
+systemctl daemon-reload
+systemctl try-restart imhoff-edge
+echo 'Put gateway.toml, with state_dir = "/var/lib/imhoff", and its models in /etc/imhoff.'
+echo "Then run: systemctl enable --now imhoff-edge"

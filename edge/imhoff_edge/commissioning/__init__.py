@@ -1,0 +1,1 @@
+"""Checking the wiring of a gateway before it runs."""

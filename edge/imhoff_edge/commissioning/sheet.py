@@ -1,0 +1,67 @@
+"""What `imhoff-edge probe` prints: the findings, and the register map for the PLC's programmer."""
+
+from collections.abc import Iterator, Sequence
+
+from imhoff_edge.commissioning.diagnosis import Finding, orders_for
+from imhoff_edge.modbus.block import FIELDS, Namur
+from imhoff_edge.modbus.codec import Codec
+from imhoff_edge.modbus.words import Words
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.quality import Reason
+from imhoff_edge.settings.records import SensorSettings, Serve
+
+
+def finding_lines(finding: Finding) -> Iterator[str]:
+    source, reading, trained = finding.source, finding.reading, finding.trained
+    table, address = source.place
+    codec, unit = Codec(source), f" {trained.unit}".rstrip() if trained else ""
+    kind = f"{source.type} {codec.order}" if source.width > 1 or source.order else source.type
+    yield f"{_shown(finding.name)}: {_shown(source.device)}, {table} register {address}, {kind}"
+    rows = []
+    if reading.words:
+        value = codec.in_order(reading.words, codec.order)
+        others = (
+            f"{o} {codec.in_order(reading.words, o):.6g}" for o in orders_for(source) if o != codec.order
+        )
+        status = f"  (status {_hex(reading.status)})" if reading.status else ""
+        rows += [("raw words", _hex(reading.words) + status), ("value", f"{value:.6g}{unit}")]
+        rows += [("in other orders", ", ".join(others))]
+    span = f"{trained.low:.6g} to {trained.high:.6g}{unit}" if trained else "none: no model reads it"
+    outside = trained and not trained.low <= reading.value <= trained.high
+    verdict = "ok, but outside the training range" if outside else "ok"
+    rows += [
+        ("training range", span),
+        ("status", f"FAULT: {finding.trouble}" if finding.trouble else verdict),
+    ]
+    rows += [("hint", hint) for hint in finding.hints]
+    yield from (f"  {label:<16} {_shown(text)}" for label, text in rows)
+
+
+def map_lines(serve: Serve, sensors: Sequence[tuple[SensorSettings, Model]]) -> Iterator[str]:
+    links = [f"TCP {serve.listen}, any unit"] if serve.listen else []
+    if line := serve.line:
+        links.append(f"RTU {line}, {line.baud} baud, 8{line.parity}{line.stop_bits}, unit {serve.unit}")
+    yield f"Register map: {'; '.join(links)}. Function 3 or 4, order {serve.order}."
+    for sensor, model in sensors:
+        target = _shown(model.target.name + (f" in {model.target.unit}" if model.target.unit else ""))
+        yield ""
+        choices = f"on_bad = {sensor.on_bad}, integer_scale = {sensor.integer_scale:g}"
+        yield f"{target}: model {model.id}, {choices}"
+        yield "  address  register  type     content"
+        first = 40_001 if sensor.address < 9_960 else 400_001
+        for offset, kind, meaning in FIELDS:
+            address = sensor.address + offset
+            yield f"  {address:>7}  {first + address:>8}  {kind:<7}  {meaning}"
+    yield ""
+    yield "Reason bits:"
+    yield from (f"  {reason.bit_length() - 1:>2}  {reason.words}" for reason in Reason)
+    yield "NAMUR NE 107: " + ", ".join(f"{s.value} {s.name.lower().replace('_', ' ')}" for s in Namur) + "."
+
+
+def _hex(words: Words) -> str:
+    return " ".join(f"0x{word:04X}" for word in words)
+
+
+def _shown(text: str) -> str:
+    """A name from a model file must not be able to drive the terminal."""
+    return text if text.isprintable() else repr(text)
