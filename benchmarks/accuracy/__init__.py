@@ -1,0 +1,1 @@
+"""The default model's error on unseen weeks, beside what a plant would use instead."""
