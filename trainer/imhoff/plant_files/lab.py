@@ -27,7 +27,12 @@ def samples_of(series: Series, lab: LabOptions, zone: str | None, probes_dated: 
     end = rows.times.copy()
     start = end - (lab.composite or 0)
     windowed = rows.sampled_from != NEVER
-    if (dated := rows.dated & ~windowed).any():
+    dated = rows.dated & ~windowed
+    if series.midnights:  # A time that was written out stands, unless the settings or the probes speak of days.
+        literal = windowed | (not (probes_dated or lab.grab or lab.composite or lab.starts or lab.ends))
+        end[literal] = start[literal] = to_utc(to_wall(end[literal], zone) - DAY, zone)
+        dated &= ~literal
+    if dated.any():
         opens, closes = _window_in_day(series.name, lab, probes_dated)
         midnight = to_wall(end[dated] - 1, zone) // DAY * DAY
         start[dated], end[dated] = to_utc(midnight + opens, zone), to_utc(midnight + closes, zone)

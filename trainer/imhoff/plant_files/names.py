@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+
+from imhoff_edge.errors import InputError, suggestion
 
 _UNIT = re.compile(
     r"(?:[mµμunk]?g|m?l|m3|m\^3|nm3|sm3|cm|mm|k?m|ft|ft3|gal|lbs?|t|mmol|meq|[mµμu]s|cfu|mpn|ec|kwh|%)"
@@ -33,3 +36,15 @@ def split_unit(header: str) -> tuple[str, str]:
     elif (found := _TRAILING.fullmatch(header)) and is_unit(found[2]):
         return found[1], found[2]
     return header, ""
+
+
+def unit_key(unit: str) -> str:
+    """The form in which two spellings of one unit are equal."""
+    return re.sub(r"[ ^.°]|^deg", "", folded(unit).replace("μ", "u").replace("º", ""))
+
+
+def column_named(name: str, headers: Sequence[str], label: str) -> int:
+    for column, header in enumerate(headers):
+        if folded(name) in (folded(header), folded(split_unit(header)[0])):
+            return column
+    raise InputError(f"{label} has no column {name!r}.{suggestion(name, headers)}")

@@ -30,6 +30,11 @@ class ReadOptions:
         if self.year is not None and not 1900 <= self.year <= 2200:
             raise InputError(f"year cannot be {self.year}. Give all four digits, as in 2024.")
 
+    @property
+    def share_of_limit(self) -> float:
+        """What a result below a detection limit counts as."""
+        return {"half": 0.5, "limit": 1.0, "missing": float("nan")}[self.below_limit]
+
 
 @dataclass(frozen=True)
 class LabOptions:

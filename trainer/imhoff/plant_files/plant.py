@@ -33,6 +33,8 @@ class Plant:
     dead: Mapping[str, Series] = field(default_factory=dict)
     """Columns without one reading."""
     hold: int | None = None
+    decisions: tuple[str, ...] = ()
+    """How each file was read."""
 
     def find(self, name: str) -> Series:
         """The series of that name, whatever the letter case, the padding or a unit after it."""
@@ -62,6 +64,12 @@ class Plant:
         return samples_of(self._column(target), lab, self.zone, probes_dated, delay)
 
     def _column(self, name: str) -> Series:
+        series = self._named(name)
+        if series.doubt:
+            raise InputError(series.doubt)
+        return series
+
+    def _named(self, name: str) -> Series:
         columns = {**self.series, **self.dead}
         if name in columns:
             return columns[name]

@@ -1,54 +1,59 @@
 """From paths and DataFrames to a plant."""
 
-import glob
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from imhoff.plant_files.names import split_unit
+from imhoff.plant_files.dates import AmbiguousOrderError
+from imhoff.plant_files.joining import Joiner
+from imhoff.plant_files.layout import Layout
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.plant import Plant
 from imhoff.plant_files.series import Series
-from imhoff_edge.durations import DAY
+from imhoff.plant_files.sources import layouts_of
+from imhoff.plant_files.table import Table, read_table
+from imhoff.plant_files.timeline import plant_zone
 from imhoff_edge.errors import InputError
 
 
 def read_plant(sources: Any, options: ReadOptions = ReadOptions()) -> Plant:  # noqa: B008
     """Read paths, globs, folders and DataFrames, and join the series of one name."""
-    tables = []
-    for source in sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]:
-        if isinstance(source, str | Path):
-            for path in sorted(glob.glob(str(source))) or [str(source)]:  # noqa: PTH207
-                if not Path(path).is_file():
-                    raise InputError(f"{path}: no such file.")
-                parquet = path.endswith(".parquet")
-                tables.append(pl.read_parquet(path) if parquet else pl.read_csv(path, infer_schema=False))
-        elif isinstance(source, pl.DataFrame):
-            tables.append(source)
-        else:
-            source = source.reset_index() if source.index.dtype.kind == "M" else source
-            tables.append(pl.DataFrame({str(name): source[name].to_numpy() for name in source}))
-    pieces: dict[tuple[str, str], list[pl.DataFrame]] = {}
-    for table in tables:
-        stamps = (
-            table.to_series(0).cast(pl.String).str.to_datetime(time_unit="ms")
-            if len(table)
-            else pl.Series([], dtype=pl.Int64)
+    notes: list[str] = []
+    tables = _tables(layouts_of(sources, options, notes), options)
+    pieces = [piece for table in tables for piece in table.pieces]
+    notes += [note for table in tables for note in table.notes]
+    zone = plant_zone(pieces, options.timezone, notes)
+    alive: dict[str, Series] = {}
+    dead: dict[str, Series] = {}
+    for series in Joiner(zone, options, notes).join(pieces):
+        if series.name in alive or series.name in dead:
+            raise InputError(f"Two different series would both be called {series.name!r}. Rename one.")
+        (dead if np.isnan(np.fmax.reduce(series.values, initial=np.nan)) else alive)[series.name] = series
+    decisions = tuple(f"{table.layout.sheet.label}: {', '.join(table.decisions)}." for table in tables)
+    return Plant(alive, zone, tuple(dict.fromkeys(notes)), dead, options.hold, decisions)
+
+
+def _tables(layouts: Iterable[Layout], options: ReadOptions) -> list[Table]:
+    """A file whose dates fit either order takes the order that other files with its header have shown."""
+    outcomes: list[Table | tuple[Layout, AmbiguousOrderError]] = []
+    for layout in layouts:
+        try:
+            outcomes.append(read_table(layout, options))
+        except AmbiguousOrderError as error:
+            outcomes.append((layout, error))
+    ordered = [table for table in outcomes if isinstance(table, Table) and table.order]
+    if options.date_order and ordered and all(table.order != options.date_order for table in ordered):
+        raise InputError(
+            f"{ordered[0].layout.sheet.label} has dates that fit the date order {ordered[0].order}, "
+            f"and not {options.date_order} as given."
         )
-        for column in table.get_columns()[1:]:
-            piece = pl.DataFrame({"t": stamps.to_physical(), "v": column.cast(pl.Float64, strict=False)})
-            pieces.setdefault(split_unit(column.name), []).append(piece)
-    series, dead = {}, {}
-    for (name, unit), parts in pieces.items():
-        rows = pl.concat(parts).group_by("t").mean().sort("t")
-        times, values = rows["t"].to_numpy(), rows["v"].to_numpy()
-        dated = not (times % DAY).any()
-        found = Series(name, unit, times + DAY * dated, values, dated, np.flatnonzero(np.isnan(values)))
-        if np.isfinite(values).any():
-            series[name] = found
-        else:
-            dead[name] = found
-    return Plant(series, None, (), dead, options.hold)
+
+    def settled(layout: Layout, error: AmbiguousOrderError) -> Table:
+        orders = {table.order for table in ordered if table.layout.header.texts == layout.header.texts}
+        if len(orders) != 1:
+            raise error
+        return read_table(layout, replace(options, date_order=orders.pop()))  # type: ignore[arg-type]
+
+    return [outcome if isinstance(outcome, Table) else settled(*outcome) for outcome in outcomes]

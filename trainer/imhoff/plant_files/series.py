@@ -46,3 +46,13 @@ class Series:
     """Times with more than one value, where no setting says which to keep. Their mean stands."""
     results: Results | None = None
     """Only where there is more to say than `times` and `values` do."""
+    midnights: bool = False
+    """It is `dated`, but the file wrote 00:00 after each date."""
+    doubt: str = ""
+    """Why it cannot be used without a further setting."""
+
+
+def usual_period(times: Ints) -> int:
+    """The median time between sorted times, or 0 if there is only one."""
+    gaps = np.diff(times)
+    return int(np.quantile(gaps[:: 1 + len(gaps) // 100_000], 0.5, method="lower")) if len(gaps) else 0

@@ -10,6 +10,9 @@ from imhoff_edge.arrays import Ints
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND
 from imhoff_edge.errors import InputError, suggestion
 
+_CHANGES_ON = 15 * MINUTE
+"""Clocks change only at a multiple of this."""
+
 
 def checked_zone(name: str) -> str:
     """The proper spelling of a zone's name or of a fixed offset."""
@@ -38,6 +41,10 @@ def offset_name(offset: int) -> str:
 def to_wall(times: Ints, zone: str | None) -> Ints:
     if zone is None or (offset := fixed_offset(zone)) is not None:
         return times + offset if zone and offset else times
+    if len(times) > 10_000 and np.ptp(times) < len(times) * _CHANGES_ON // 2:
+        ticks = times // _CHANGES_ON
+        grid = np.arange(ticks.min(), ticks.max() + 1) * _CHANGES_ON
+        return times + (to_wall(grid, zone) - grid)[ticks - ticks.min()]
     local = pl.Series(times).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
     return local.dt.replace_time_zone(None).to_physical().to_numpy()
 
@@ -46,6 +53,8 @@ def to_utc(wall: Ints, zone: str | None) -> Ints:
     """Of an hour that comes twice, take the first. Read a skipped hour by the clock before it."""
     if zone is None:
         return wall
+    if (offset := fixed_offset(zone)) is not None:
+        return wall - offset
     before, after = (wall - (to_wall(wall + shift, zone) - wall - shift) for shift in (-DAY, DAY))
     return np.where((to_wall(before, zone) != wall) & (to_wall(after, zone) == wall), after, before)
 

@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+
+from imhoff_edge.errors import InputError
+from tests.trainer.plant_files.conftest import times, values
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        *("2024-03-15 14:30:00", "2024-03-15T14:30", "2024-03-15 14:30:00.000", "2024/3/15 14:30"),
+        *("15/03/2024 14:30", "3/15/2024 2:30:00 PM", "3/15/24 2:30 p.m.", "15.03.24 14:30:00,0"),
+        *("15-Mar-2024 14:30", "15-MAR-24 14:30:00", "15 March 2024, 14:30", "Mar 15th, 2024 at 2:30pm"),
+        *("Friday, March 15, 2024 2:30 PM", "Fri Mar 15 14:30:00 2024", "15. März 2024 14:30 Uhr"),
+        *("15 mars 2024 14h30", "15 de marzo de 2024 14:30", "2024年3月15日 14时30分", "2024/3/15 下午 2:30"),
+        *("20240315143000", "202403151430", "20240315T143000", "20240315 14:30", "15MAR2024:14:30:00"),
+        *("14:30 15/03/2024", "15.03.2024 14.30.00", "2024-03-15_14-30-00", "2024-03-15 14:30:00 CET"),
+        *("45366.604166667", "45366,60417", "2024-03-15 02:30:00 PM", "2024. 3. 15. 14:30", "2024-03-15  14:30"),
+    ],
+)
+def test_a_time_is_read_however_it_is_spelt(read, stamp):
+    assert times(read(f"time;DO // {stamp};1.5")) == ["2024-03-15T14:30:00"]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("Date,Time,DO // 15/3/2024,14:30,1 // 15/3/2024,24:00,2", ["15T14:30", "16T00:00"]),
+        ("Time,Date,DO // 12:05 AM,3/15/2024,1 // 12:05 PM,3/15/2024,2", ["15T00:05", "15T12:05"]),
+        ("Date,Time,DO // 2024-03-15,08:00,1 // ,16:00,2 // 2024-03-16,08:00,3", ["15T08:00", "15T16:00", "16T08:00"]),
+        ("Date,Hour,DO // 2024-03-15,0,1 // 2024-03-15,1,2", ["15T00:00", "15T01:00"]),
+        ("Date,Time,DO // 2024-03-15,830,1 // 2024-03-15,1400,2", ["15T08:30", "15T14:00"]),
+        ("Date,Time,DO // 45366,0.25,1 // 45366,0.5,2", ["15T06:00", "15T12:00"]),
+        ("Date,Time,DO // 2024-03-15,8.30,1 // 2024-03-15,14.00,2", ["15T08:30", "15T14:00"]),
+        ("Year,Month,Day,Hour,Minute,DO // 2024,3,15,8,5,1 // 2024,3,15,9,0,2", ["15T08:05", "15T09:00"]),
+        ("time,DO // 3/15/2024 12:00,1 // 3/16/2024,2 // 3/16/2024 12:00,3", ["15T12:00", "16T00:00", "16T12:00"]),
+        ("Date,Stamp,DO // 2024-03-15,2024-03-15 08:00,1 // 2024-03-16,2024-03-16 09:00,2", ["15T08:00", "16T09:00"]),
+        ("Received,Sampled,DO // 2024-03-17 10:00,2024-03-15 08:00,1", ["15T08:00"]),
+        ("time,DO // 2024-03-16 08:00,2 // 2024-03-15 08:00,1 // 2024-03-16 08:00,2", ["15T08:00", "16T08:00"]),
+    ],
+)
+def test_times_come_from_one_column_or_several(read, table, expected):
+    plant = read(table)
+    assert times(plant) == [f"2024-03-{time}:00" for time in expected]
+    assert values(plant) == {"DO": [1, 2, 3][: len(expected)]}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("time,DO // 01/02/2024,1 // 02/02/2024,2", "'01/02/2024' could be day first.*\n.*--date-order"),
+        ("time,DO // 13/02/2024,1 // 02/14/2024,2", "both orders"),
+        ("time,DO // 24-03-10,1 // 24-03-11,2 // 24-03-12,3", "year may come first.*\n.*ymd"),
+        ("time,DO // 15-Mar,1 // 16-Mar,2", "without a year.*\n.*--year"),
+        ("time,DO // 08:00,1 // 09:00,2", "no column of dates"),
+        ("A,B,DO // 2024-03-15 08:00,2024-03-15 09:00,1", "'A' or 'B'.*\n.*--time-column"),
+        ("time,DO // " + " // ".join(f"2024-03-15 {h:02}:00-{h + 1:02}:00,1" for h in range(18)), "spans"),
+        ("time,DO // 2024-03-15,1 // " + " // ".join(f"2024-15-{d},1" for d in range(13, 20)), "row 3 has '2024-15-13'"),
+        ("time,DO // 2024-03-15,1 // 0224-03-16,2", "stray date, 0224-03-16"),
+        ("time,DO // 1970-01-01 00:00:00,1 // " + " // ".join(f"2024-03-15 00:00:0{s},1" for s in range(9)), "1970"),
+    ],
+)
+def test_what_is_ambiguous_gets_a_message(read, table, message):
+    with pytest.raises(InputError, match=message):
+        read(table)
+
+
+def test_a_date_order_is_taken_from_a_setting_or_any_row_or_a_sister_file(read):
+    unclear = "time,DO // 01/02/2024,1"
+    assert times(read(unclear, date_order="mdy")) == ["2024-01-02"]
+    assert times(read(unclear + " // 01/02/2024,1" * 2000 + " // 13/02/2024,2")) == ["2024-02-01", "2024-02-13"]
+    assert times(read(unclear, "time,DO // 01/13/2024,2")) == ["2024-01-02", "2024-01-13"]
+    assert times(read("time,DO // 24-03-10,1 // 24-03-11,2", date_order="ymd")) == ["2024-03-10", "2024-03-11"]
+    with pytest.raises(InputError, match="--date-order"):
+        read(unclear, "day,COD // 01/13/2024,2")
+
+
+def test_a_date_order_that_no_file_can_have_is_refused(read):
+    american = "time,DO // 01/13/2024,1"
+    with pytest.raises(InputError, match="mdy, and not dmy"):
+        read(american, date_order="dmy")
+    assert times(read(american, "day,COD // 01/02/2024,2", date_order="dmy"), "COD") == ["2024-02-01"]
+
+
+def test_dates_without_a_year_run_on_into_the_next(read):
+    plant = read("time,DO // 31/12 23:00,1 // 01/01 01:00,2", year=2023)
+    assert times(plant) == ["2023-12-31T23:00:00", "2024-01-01T01:00:00"]
+    with pytest.raises(InputError, match="29 February"):
+        read("time,DO // 29 Feb,1", year=2023)
+
+
+def test_a_few_impossible_or_stray_dates_are_reported(read):
+    days = " // ".join(f"2024-02-{day},1" for day in range(20, 31))
+    plant = read(f"time,DO // 2014-02-19,1 // {days}")
+    assert len(times(plant)) == 11
+    assert "row 13 has '2024-02-30'" in plant.notes[0]
+    assert "stray date, 2014-02-19" in plant.notes[1]
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0], [0, 1, 3, 2, 4, 5]])
+def test_the_repeated_hour_is_told_apart_by_the_order_of_rows(read, order):
+    clocks = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    plant = read("t,DO // " + " // ".join(f"2024-10-27 {clocks[i]},{i}" for i in order), timezone="europe/berlin")
+    assert values(plant) == {"DO": [0, 1, 2, 3, 4, 5]}
+    assert set(np.diff(plant.find("DO").times)) == {1_800_000}
+
+
+def test_a_clock_that_ignores_summer_time_is_noticed(read):
+    table = "t,DO // 2024-03-31 01:00,1 // 2024-03-31 02:00,2 // 2024-03-31 03:00,3"
+    with pytest.raises(InputError, match="skips"):
+        read(table, timezone="Europe/Berlin")
+    assert times(read(table, timezone="+01:00"))[1] == "2024-03-31T02:00:00+01:00"
+
+
+def test_offsets_give_the_zone_in_which_other_files_are_read(read):
+    stamps = ["2024-03-10T01:30:00-05:00", "2024-03-10T03:00:00.250-04:00"]
+    plant = read(f"time,DO // {stamps[0]},1 // {stamps[1]},2", "time,COD // 2024-07-01 08:00,3")
+    assert plant.zone == "America/New_York"
+    assert times(plant, "DO") == [stamps[0].replace(":00-", ":00.000-"), stamps[1]]
+    assert times(plant, "COD") == ["2024-07-01T08:00:00-04:00"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["time,DO // 2024-03-15T13:30:00Z,1", "Time (UTC),DO // 2024-03-15 13:30,1", "time,DO // 1710509400000,1"],
+)
+def test_utc_beside_local_time_needs_the_zone(read, table):
+    lab = "time,COD // 2024-03-15 14:30,3"
+    with pytest.raises(InputError, match="--timezone"):
+        read(table, lab)
+    plant = read(table, lab, timezone="Europe/Berlin")
+    assert times(plant, "DO") == times(plant, "COD") == ["2024-03-15T14:30:00+01:00"]
+
+
+def test_daily_stamps_that_slip_in_summer_keep_their_day(read):
+    stamps = ["03-28 00", "03-29 00", "03-30 00", "03-31 00", "03-31 23", "04-01 23"]
+    plant = read("time,Q // " + " // ".join(f"2024-{stamp}:00,1" for stamp in stamps))
+    assert times(plant)[-3:] == ["2024-03-31", "2024-04-01", "2024-04-02"]

@@ -1,0 +1,78 @@
+"""A first sensor.toml for some plant files, with what they leave open marked as questions."""
+
+import json
+import os
+from dataclasses import fields
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from imhoff.plant_files.description import printable, remarks_on
+from imhoff.plant_files.options import LabOptions, ReadOptions
+from imhoff.plant_files.survey import Facts, overlap, survey
+from imhoff.settings import SensorSettings
+from imhoff_edge.durations import format_duration
+
+QUESTION = "QUESTION"
+_DURATIONS = ("hold", "every", "delay", "composite")
+
+
+def draft_settings(settings: SensorSettings, folder: Path) -> str:
+    """The text of a settings file that is to lie in `folder`."""
+    plant = settings.read_plant()
+    target, facts = plant.find(settings.target), survey(plant).series
+    others = {name: found for name, found in facts.items() if name != target.name}
+    unfit = {name: why for name, found in others.items() if (why := _why_unfit(found, plant.series[name].doubt))}
+    inputs = {name: found for name, found in others.items() if name not in unfit}
+    lab = settings.lab
+    has_dates = target.dated or bool(target.results and target.results.dated.any())
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters |= {"toml": _toml, "comment": printable, "summary": _summary}
+    return environment.from_string(files("imhoff").joinpath("sensor.toml.jinja").read_text("utf-8")).render(
+        question=QUESTION,
+        files=[_relative(file, folder) for file in settings.files],
+        target=target.name,
+        facts=facts[target.name],
+        overlap=overlap(target, [plant.series[name] for name in inputs], plant.hold),
+        inputs=inputs,
+        unfit=unfit,
+        notes=plant.notes,
+        zone=plant.zone,
+        read=_given(settings.read),
+        lab=_given(lab),
+        has_limits=bool(target.censored),
+        needs_meaning=has_dates
+        and not all(found.dated for found in inputs.values())
+        and not (lab.grab or lab.composite or lab.starts or lab.ends),
+    )
+
+
+def _why_unfit(facts: Facts, doubt: str) -> str:
+    if doubt:
+        return "it has different values at one time"
+    if facts.lab:
+        return f"a value every {facts.period or 'so often'} looks like a lab's, which a gateway cannot poll"
+    return "it never changes" if facts.min == facts.max else ""
+
+
+def _summary(facts: Facts) -> str:
+    span = f"{facts.min:.4g} to {facts.max:.4g} {facts.unit}".rstrip()
+    return printable("; ".join([f"{span}, every {facts.period}" if facts.period else span, *remarks_on(facts)][:3]))
+
+
+def _given(options: ReadOptions | LabOptions) -> dict[str, object]:
+    values = {f.name: value for f in fields(options) if (value := getattr(options, f.name)) != f.default}
+    return {name: format_duration(value) if name in _DURATIONS else value for name, value in values.items()}
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _relative(file: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.expanduser(), folder.resolve())).as_posix()
+    except ValueError:  # It is on another drive.
+        return file.absolute().as_posix()

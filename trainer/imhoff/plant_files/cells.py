@@ -1,0 +1,194 @@
+"""Cells as numbers: decimal marks, detection limits, a historian's words, and sentinels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files.names import is_unit, unit_key
+from imhoff.plant_files.options import ReadOptions
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.errors import InputError
+
+MAX_WORDS = 50
+
+_READING = re.compile(r"""['="]*(<=?|>=?|≤|≥)? ?([-+]?[.,]?\d[\d.,' ]*?(?:[eE][-+]?\d+)?) ?([^\d.,' ].*?)??"?""")
+_GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
+_TWOFOLD = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_PROOF = {
+    mark: re.compile(rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?$")
+    for mark, other in (".,", ",.")
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column's values, and the text of those cells that were not plain numbers."""
+
+    values: Floats
+    rows: Ints
+    """Sorted."""
+    texts: pl.Series
+
+    def __getitem__(self, chosen: Ints) -> "Cells":
+        """The cells of some rows, which are sorted."""
+        at = np.minimum(self.rows.searchsorted(chosen), len(self.rows) - 1)
+        rows = np.flatnonzero(self.rows[at] == chosen) if len(self.rows) else self.rows
+        return Cells(self.values[chosen], rows, self.texts.gather(at[rows]))
+
+    def first(self, count: int) -> "Cells":
+        texts = int(self.rows.searchsorted(count))
+        return Cells(self.values[:count], self.rows[:texts], self.texts.head(texts))
+
+    def rewritten(self, rows: Ints, texts: pl.Series, values: Floats | float = np.nan) -> "Cells":
+        if not len(rows):
+            return self
+        changed, kept = self.values.copy(), ~np.isin(self.rows, rows)
+        changed[rows] = values
+        merged = np.concatenate([self.rows[kept], rows])
+        order = np.argsort(merged, kind="stable")
+        return Cells(changed, merged[order], pl.concat([self.texts.filter(kept), texts]).gather(order))
+
+    def blank(self) -> Bools:
+        blank = np.isnan(self.values)
+        blank[self.rows] = False
+        return blank
+
+    def tally(self, chosen: Bools) -> Counter[str]:
+        """How often each text stands among the chosen ones. Rare texts are counted together."""
+        if not chosen.any():
+            return Counter()
+        counts = self.texts.filter(chosen).str.head(40).rename("text").value_counts()
+        tally = Counter(dict(counts.sort("count", "text", descending=[True, False]).head(MAX_WORDS).rows()))
+        return tally + Counter({"other text": int(chosen.sum()) - tally.total()})
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A column's decimal mark, and whether anything proves it."""
+
+    sign: str
+    sure: bool
+
+
+def decimal_marks(columns: Mapping[int, Sequence[str]], options: ReadOptions, *, typed: bool) -> dict[int, Mark]:
+    """Each column's own numbers decide. Where they could be read both ways, the other columns' do."""
+    texts = {column: "\n".join(cells) for column, cells in columns.items()}
+    proofs = {
+        column: [sign for sign, proof in _PROOF.items() if sign in text and proof.search(text)]
+        for column, text in texts.items()
+    }
+    table = {options.decimal} if options.decimal else {sign for signs in proofs.values() for sign in signs}
+    marks = {}
+    for column, own in proofs.items():
+        signs = own or sorted(table)
+        if typed and not re.search(r"\.\d{3},", texts[column]):
+            marks[column] = Mark(".", "." in signs and "," not in table or options.decimal == ".")
+            if "," in signs and "." not in texts[column]:
+                marks[column] = Mark(",", len(signs) == 1)
+        else:
+            marks[column] = Mark(signs[0] if len(signs) == 1 else ".", len(signs) == 1)
+    return marks
+
+
+class Gatherer:
+    """Takes a column block by block, and keeps only the text that is not a plain number."""
+
+    def __init__(self, mark: Mark) -> None:
+        self._mark = mark
+        self._count = 0
+        self._values = [pl.Series(dtype=pl.Float64)]
+        self._rows = [np.zeros(0, np.int64)]
+        self._texts = [pl.Series(dtype=pl.String)]
+
+    def add(self, block: pl.Series) -> None:
+        plain = block
+        if block.dtype == pl.String and self._mark.sign == ",":
+            plain = block.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        values = plain.cast(pl.Float64, strict=False)
+        if values.null_count() > block.null_count() and plain.dtype == pl.String:
+            values = plain.str.strip_chars().cast(pl.Float64, strict=False)
+        if values.null_count() > block.null_count() or not np.isfinite(values.sum()):
+            odd = block.is_not_null() & ~values.is_finite().fill_null(False)
+            texts = block.filter(odd).cast(pl.String).str.strip_chars()
+            self._rows.append(self._count + odd.arg_true().filter(texts != "").to_numpy().astype(np.int64))
+            self._texts.append(texts.filter(texts != ""))
+            values = values.set(odd, None)
+        self._values.append(values)
+        self._count += len(block)
+
+    def finish(self, options: ReadOptions, where: str) -> Cells:
+        values = pl.concat(self._values, rechunk=True).to_numpy()
+        cells = Cells(values, np.concatenate(self._rows), pl.concat(self._texts, rechunk=True))
+        self._values.clear()
+        return _with_spelt_numbers(cells, self._mark, options, where) if len(cells.rows) else cells
+
+
+def _with_spelt_numbers(cells: Cells, mark: Mark, options: ReadOptions, where: str) -> Cells:
+    distinct = cells.texts.unique()
+    likely = distinct.filter(distinct.str.contains(r"^[^\p{L}]{0,4}\p{Nd}") & (distinct.str.len_bytes() < 100))
+    parts = {text: found for text in likely.sort() if (found := _parts(text))}
+    if not parts:
+        return cells
+    twofold = [text for text, (_, digits, _) in parts.items() if _is_twofold(digits, mark.sign)]
+    other = "," if mark.sign == "." else "."
+    mixed = twofold and not options.decimal and _PROOF[other].search("\n".join(digits for _, digits, _ in parts.values()))
+    if twofold and not (options.decimal or mixed) and (not mark.sure or _are_small(cells.values)):
+        raise InputError(
+            f"{where} has {twofold[0]!r}, where {other!r} could be the decimal mark or part the thousands.\n"
+            "Give the decimal mark with --decimal . or --decimal , or set decimal under [read]."
+        )
+    decimals = ".," if mixed else options.decimal or mark.sign
+    numbers = {
+        text: _number(digits, decimals) * (options.share_of_limit if limit in ("<", "<=", "≤") else 1)
+        for text, (limit, digits, _) in parts.items()
+    }
+    values = cells.values.copy()
+    values[cells.rows] = cells.texts.replace_strict(numbers, default=None, return_dtype=pl.Float64).to_numpy()
+    values[np.isinf(values)] = np.nan
+    return replace(cells, values=values)
+
+
+def _parts(text: str) -> tuple[str, str, str] | None:
+    """The sign of a limit, the digits, and a unit."""
+    found = _READING.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'"))
+    if not found or (found[3] and (not is_unit(found[3]) or found[3] == "-")):
+        return None
+    return found[1] or "", found[2].strip(), found[3] or ""
+
+
+def _is_twofold(digits: str, mark: str) -> bool:
+    return mark not in digits and bool(_TWOFOLD.fullmatch(digits))
+
+
+def _are_small(values: Floats) -> bool:
+    """Among 0.8 and 1.4, someone who types 1,234 hardly means over a thousand."""
+    found = values[np.isfinite(values)]
+    return bool((found % 1).any() and np.abs(found).max() < 100)
+
+
+def _number(digits: str, decimals: str) -> float:
+    grouped = _GROUPED.fullmatch(digits)
+    if grouped and not (_TWOFOLD.fullmatch(digits) and grouped[2] in decimals):
+        digits = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def in_one_unit(cells: Cells, unit: str) -> tuple[Cells, str]:
+    """Where cells carry their unit, as in `12 mg/L`, reject those in another than the column's."""
+    read = np.isfinite(cells.values[cells.rows])
+    if not read.any():
+        return cells, unit
+    texts = cells.texts.filter(read)
+    lettered = texts.filter(texts.str.contains(r"[\p{L}%℃]")).value_counts().rows()
+    units = {text: found[2] for text, _ in sorted(lettered, key=lambda row: (-row[1], row[0])) if (found := _parts(text)) and found[2]}
+    unit = unit or next(iter(units.values()), "")
+    foreign = cells.texts.is_in([text for text, own in units.items() if unit_key(own) != unit_key(unit)])
+    return cells.rewritten(cells.rows[foreign.to_numpy()], cells.texts.filter(foreign)), unit

@@ -1,0 +1,101 @@
+"""The name and unit of each column, from the rows above the data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from imhoff.plant_files import vocabulary
+from imhoff.plant_files.names import is_unit, split_unit
+from imhoff.plant_files.sheet import Rows
+
+MAX_HEADER_ROWS = 12
+NUMBER = re.compile(r"[-+−<>≤≥]? ?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?(?: ?%| ?[a-zA-Zµ°]\w{0,2}/\w+)?")
+
+
+@dataclass(frozen=True)
+class Header:
+    texts: Sequence[str]
+    """As written."""
+    names: Sequence[str]
+    units: Sequence[str]
+
+
+def header_of(texts: Sequence[str], units: Sequence[str] = ()) -> Header:
+    texts = [re.sub(r"^'(?=[=+@-])|^# +(?=\w)", "", text) for text in texts]
+    parts = [split_unit(text) for text in texts]
+    given = [_bare_unit(unit) for unit in units] or [""] * len(texts)
+    return Header(
+        texts, [name for name, _ in parts], [own or unit for (_, own), unit in zip(parts, given, strict=True)]
+    )
+
+
+def find_header(above: Rows, time: int, used: Sequence[int]) -> Header | None:
+    """`time` is a column of dates, and `used` are the other columns that hold something."""
+    width = max([time, *used, *(len(row) - 1 for row in above[-MAX_HEADER_ROWS:])]) + 1
+    lengths: list[int] = []
+    rows: list[list[str]] = []
+    for row in above[::-1]:
+        padded = [*row, *[""] * (width - len(row))]
+        if any(re.search(r"[^\s=_+-]", padded[column]) for column in used or range(width)):
+            rows.insert(0, padded)
+            lengths.insert(0, len(row))
+        if len(rows) == MAX_HEADER_ROWS:
+            break
+    used = used or range(width)
+    unit_rows = [at for at, row in enumerate(rows) if at and _is_unit_row(row, rows[at - 1], time, used)]
+    candidates = [at for at, row in enumerate(rows) if at not in unit_rows and _can_name(row, time, used)]
+    if not candidates:
+        return None
+
+    def merit(at: int) -> tuple[float, ...]:
+        cells = [rows[at][column] for column in used if rows[at][column]]
+        label = rows[at][time]
+        timely = vocabulary.TIME.within(label) and not label.endswith(":")
+        telling = len({cell for cell in cells if not vocabulary.VALUE.equal(cell)})
+        return len(cells) + 1.5 * timely * (2 * len(cells) > len(used)), telling > 1, at + 1 in unit_rows, at
+
+    at = max(candidates, key=merit)
+    if _only_says_value(rows[at], used) and len(used) > 1:
+        at = max(candidates, key=lambda other: (len({rows[other][column] for column in used}), other))
+    elif at + 1 in candidates and any(rows[at + 1][column] and not rows[at][column] for column in used):
+        at += 1
+    texts = rows[at][: lengths[at]]
+    if at - 1 in candidates:
+        texts = _with_groups(texts, rows[at - 1], used)
+    units = rows[min(unit_rows, key=lambda other: abs(other - at - 0.1))][: len(texts)] if unit_rows else []
+    return header_of(texts, [unit * (column != time) for column, unit in enumerate(units)])
+
+
+def _can_name(row: Sequence[str], time: int, used: Sequence[int]) -> bool:
+    wordy = [not NUMBER.fullmatch(row[column]) for column in used if row[column]]
+    return vocabulary.TIME.within(row[time]) or 2 * sum(wordy) > len(wordy)
+
+
+def _only_says_value(row: Sequence[str], used: Sequence[int]) -> bool:
+    return len({row[column] for column in used}) == 1
+
+
+def _is_unit_row(row: Sequence[str], above: Sequence[str], time: int, used: Sequence[int]) -> bool:
+    if vocabulary.UNIT.equal(row[time]):
+        return True
+    cells = [row[column] for column in used if row[column]]
+    if vocabulary.TIME.within(row[time]) and not any(re.search(r"[/%°(\[]", cell) for cell in cells):
+        return False  # Columns may well be called pH, h or V.
+    units = sum(is_unit(_bare_unit(cell)) or bool(re.fullmatch(r"\[.*\]|\(.*\)", cell)) for cell in cells)
+    return units > 0 and 2 * units >= len(cells) and sum(map(bool, above)) >= min(len(cells), 2) - 1
+
+
+def _bare_unit(cell: str) -> str:
+    unit = re.sub(r"^[(\[（](.*)[)\]）]$", r"\1", cell).strip()
+    return "" if unit == "-" else unit
+
+
+def _with_groups(texts: list[str], above: Sequence[str], used: Sequence[int]) -> list[str]:
+    """Under merged cells such as Influent and Effluent, a name that repeats takes its group's name too."""
+    counts, group, named = Counter(texts), "", []
+    repeats = any(count > 1 for text, count in counts.items() if text)
+    for column, text in enumerate(texts):
+        group = above[column] or group if column in used else ""
+        named.append(f"{group} {text}".strip() if text and repeats else text or above[column])
+    return named

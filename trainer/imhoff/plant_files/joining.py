@@ -1,0 +1,197 @@
+"""The pieces of a series, from all files, joined in order of time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from imhoff.plant_files import vocabulary
+from imhoff.plant_files.names import folded, unit_key
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.piece import Piece
+from imhoff.plant_files.series import NEVER, Results, Series
+from imhoff.plant_files.stamps import Stamps
+from imhoff.plant_files.timeline import Timeline, instants, timeline_of
+from imhoff.plant_files.zones import format_times, to_utc, to_wall
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.durations import DAY
+from imhoff_edge.errors import InputError
+
+MAX_CONFLICTS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class _Order:
+    """How the rows of some pieces, one after another, fall into distinct times."""
+
+    line: Timeline
+    rows: Ints | slice
+    starts: Ints | None
+    times: Ints
+
+
+class Joiner:
+    """Columns that share their times share the work on them too."""
+
+    def __init__(self, zone: str | None, options: ReadOptions, notes: list[str]) -> None:
+        self._zone, self._options, self._notes = zone, options, notes
+        self._lines: dict[Stamps, Timeline] = {}
+        self._orders: dict[tuple[Stamps, ...], _Order] = {}
+
+    def join(self, pieces: Sequence[Piece]) -> list[Series]:
+        spellings = Counter((piece.label, folded(piece.name), unit_key(piece.unit)) for piece in pieces)
+        cased = {name for (_, name, _), count in spellings.items() if count > 1}
+        named: dict[str, list[Piece]] = {}
+        for piece in pieces:
+            named.setdefault(piece.name if folded(piece.name) in cased else folded(piece.name), []).append(piece)
+        series = [self._series(name, parts) for group in named.values() for name, parts in self._apart(group)]
+        doubts = [one.doubt for one in series if one.doubt]
+        if doubts and 2 * len(doubts) >= sum(bool(np.isfinite(one.values).any()) for one in series):
+            raise InputError(doubts[0])
+        self._notes += [doubt.replace("\n", " ") for doubt in doubts]
+        if conflicting := [one for one in series if one.conflicts and not one.doubt]:
+            self._notes.append(
+                f"{', '.join(one.name for one in conflicting[:5])}: where one time has different values, their mean "
+                f"stands ({max(one.conflicts for one in conflicting)} times). --repeats chooses otherwise"
+                + ("." if self._zone else ", and --timezone tells apart the hour that repeats in autumn.")
+            )
+        return series
+
+    def _apart(self, group: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+        """One name may stand for several things: in other units, or measured at another place."""
+        name = group[0].name
+        units = {unit_key(piece.unit): piece.unit for piece in group[::-1] if piece.unit}
+        if len(units) > 1:
+            self._notes.append(f"{name} comes in {' and '.join(units.values())}, so these are kept apart.")
+            for key in dict.fromkeys(unit_key(piece.unit) for piece in group):
+                yield f"{name} ({units.get(key, 'no unit')})", [p for p in group if unit_key(p.unit) == key]
+        elif len(group) > 1 and not self._options.repeats and self._differ(group):
+            distinct = len({piece.title for piece in group}) == len(group)
+            self._notes.append(f"{name} differs between files that cover the same time, so these are kept apart.")
+            for piece in group:
+                source = piece.title if distinct else piece.label
+                yield source if vocabulary.VALUE.equal(name) else f"{source} {name}", [piece]
+        else:
+            yield name, group
+
+    def _differ(self, group: list[Piece]) -> bool:
+        found = []
+        for piece in group:
+            if (sound := np.isfinite(piece.cells.values)).any():
+                times = self._line(piece).times[sound]
+                found.append((times.min(), times.max(), times, piece.cells.values[sound]))
+        for (low, high, times, values), (start, end, others, theirs) in combinations(found, 2):
+            if 2 * (min(high, end) - max(low, start)) > min(high - low, end - start):
+                shared, mine, its = np.intersect1d(times, others, return_indices=True)
+                agree = np.isclose(values[mine], theirs[its], rtol=0.02).sum()
+                if 2 * agree < len(shared) > 2 or (not agree and vocabulary.VALUE.equal(group[0].name)):
+                    return True
+        return False
+
+    def _line(self, piece: Piece) -> Timeline:
+        if piece.stamps not in self._lines:
+            self._lines[piece.stamps] = timeline_of(piece, self._zone, self._notes)
+        return self._lines[piece.stamps]
+
+    def _order(self, pieces: Sequence[Piece]) -> _Order:
+        key = tuple(piece.stamps for piece in pieces)
+        if key not in self._orders:
+            lines = [self._line(piece) for piece in pieces]
+            if not all(line.dated.all() for line in lines):
+                lines = [self._literal(line) if line.midnights else line for line in lines]
+            times = _chained([line.times for line in lines])
+            line = Timeline(times, _chained([line.dated for line in lines]), all(line.midnights for line in lines))
+            if (times[1:] > times[:-1]).all():
+                self._orders[key] = _Order(line, slice(None), None, times)
+            else:
+                rows = np.argsort(times, kind="stable")
+                starts = np.flatnonzero(np.diff(times[rows], prepend=times[rows[0]] - 1))
+                self._orders[key] = _Order(line, rows, starts if len(starts) < len(rows) else None, times[rows[starts]])
+        return self._orders[key]
+
+    def _literal(self, line: Timeline) -> Timeline:
+        return Timeline(to_utc(to_wall(line.times, self._zone) - DAY, self._zone), ~line.dated)
+
+    def _series(self, name: str, pieces: list[Piece]) -> Series:
+        order = self._order(pieces)
+        values = _chained([piece.cells.values for piece in pieces])
+        rejected, censored = Counter[str](), Counter[str]()
+        for cells in (piece.cells for piece in pieces if len(piece.cells.rows)):
+            limits = cells.texts.str.contains("^[<>≤≥＜＞]=? ?[-.,0-9]").to_numpy()
+            rejected += cells.tally(np.isnan(cells.values[cells.rows]) & ~limits)
+            censored += cells.tally(limits)
+        blank = _chained([_says_nothing(piece) for piece in pieces])[order.rows]
+        series = Series(
+            name=name,
+            unit=next((piece.unit for piece in pieces if piece.unit), ""),
+            times=order.times,
+            values=values[order.rows],
+            dated=bool(len(values) and order.line.dated.all()),
+            rejected=dict(rejected.most_common()),
+            censored=dict(censored.most_common()),
+            results=self._results(pieces, order.line, values),
+            midnights=order.line.midnights,
+        )
+        if order.starts is not None:
+            series = self._without_repeats(series, order.starts, pieces[0].label)
+            blank = np.logical_and.reduceat(blank, order.starts)
+        return replace(series, empty=np.flatnonzero(blank))
+
+    def _without_repeats(self, series: Series, starts: Ints, label: str) -> Series:
+        values, sound, keep = series.values, np.isfinite(series.values), self._options.repeats
+        low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        differ, counts = low < high, np.add.reduceat(sound.astype(np.int64), starts)
+        if keep in ("first", "last"):
+            reduce, none = (np.minimum, len(values) - 1) if keep == "first" else (np.maximum, 0)
+            kept = values[reduce.reduceat(np.where(sound, np.arange(len(values)), none), starts)]
+        else:
+            kept = np.add.reduceat(np.where(sound, values, 0), starts) / np.maximum(counts, 1)
+        conflicts = 0 if keep else int(differ.sum())
+        if conflicts > max(MAX_CONFLICTS * np.count_nonzero(counts), 4):
+            doubt = (
+                f"{label} has different values of {series.name!r} at one time, {conflicts} times over, first at "
+                f"{format_times(series.times[differ][:1], self._zone, series.dated)[0]}.\nIf a column tells them "
+                "apart, give --name-columns A,B. Otherwise give --repeats mean, first or last."
+            )
+            series = replace(series, doubt=doubt)
+        repeated = int(sound.sum() - np.count_nonzero(counts))
+        return replace(series, values=np.where(differ, kept, low), repeated=repeated, conflicts=conflicts)
+
+    def _results(self, pieces: list[Piece], line: Timeline, values: Floats) -> Results | None:
+        if not any(piece.reported or piece.sampled_from for piece in pieces) and (line.dated.all() or not line.dated.any()):
+            return None
+        reported = _chained([self._known(piece.reported, len(piece.cells.values)) for piece in pieces])
+        starts = [
+            np.full(len(p.cells.values), NEVER)
+            if p.sampled_from is None
+            else instants(p.sampled_from, self._zone, np.zeros(len(p.cells.values), bool))
+            for p in pieces
+        ]
+        sound = np.flatnonzero(np.isfinite(values))
+        keep = self._options.repeats
+        sound = sound[::-1] if keep == "last" else sound
+        told_by = [line.times[sound]] + ([] if keep in ("first", "last") else [values[sound].view(np.int64)])
+        rows = sound[np.unique(np.column_stack(told_by), axis=0, return_index=True)[1]]
+        return Results(line.times[rows], values[rows], line.dated[rows], reported[rows], _chained(starts)[rows])
+
+    def _known(self, reported: Stamps | None, count: int) -> Ints:
+        """A result reported on a date is surely known by the end of it."""
+        if reported is None:
+            return np.full(count, NEVER)
+        all_dates = reported.typed and not (reported.wall[reported.wall != NEVER] % DAY).any()
+        return instants(reported, self._zone, reported.bare | all_dates)
+
+
+def _says_nothing(piece: Piece) -> Bools:
+    """An empty cell, or a word such as `NULL` that a program writes for one."""
+    cells = piece.cells
+    blank = cells.blank()
+    if len(cells.rows):
+        blank[cells.rows] = cells.texts.str.to_lowercase().is_in(list(vocabulary.BLANKS)).to_numpy()
+    return blank
+
+
+def _chained(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

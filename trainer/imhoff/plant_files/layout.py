@@ -1,0 +1,183 @@
+"""Where a sheet's data begin, and which of its columns date the rows."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from imhoff.plant_files import vocabulary
+from imhoff.plant_files.clocks import parted
+from imhoff.plant_files.dates import NO_YEAR, readings_of
+from imhoff.plant_files.header import NUMBER, Header, find_header, header_of
+from imhoff.plant_files.names import is_unit
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.sheet import Rows, Sheet
+from imhoff.plant_files.stamps import ISO, SERIALS, UNIX_SECONDS
+from imhoff_edge.errors import InputError
+
+EMPTY, WORD, FIGURE, CLOCK, YEARLESS, DATE = range(6)
+_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?")
+_PLAIN = re.compile(r"-?\d*[.,]?\d+")
+
+
+class NoTableError(InputError):
+    """The sheet has no dated rows, as a cover or a page of notes has none."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    sheet: Sheet
+    first: int
+    header: Header
+    kinds: Sequence[int]
+    """What most cells of each column are."""
+    anchor: int
+    """The column of dates by which the rows were found."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.sheet.head[self.first :]
+
+    def has_numbers(self) -> bool:
+        return FIGURE in self.kinds
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows if column < len(row) and row[column]]
+
+
+def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
+    kinds = _kinds(sheet.head)
+    if _runs_across(kinds):
+        sheet = sheet.transposed()
+        kinds = _kinds(sheet.head)
+    anchor, dated = _anchor(sheet.head, kinds)
+    if not dated:
+        return _without_rows(sheet, kinds)
+    first = _first_row(sheet.head, kinds, anchor, dated)
+    data = [kinds[row] for row in dated if row >= first]
+    usual = [_usual(column) for column in zip(*data, strict=True)]
+    usual[anchor] = DATE
+    used = [column for column, kind in enumerate(usual) if kind and column != anchor]
+    header = find_header(sheet.head[:first], anchor, used)
+    if header is None:
+        width = max([anchor, *used]) + 1
+        if len(options.columns) < width:
+            raise InputError(
+                f"{sheet.label} has no header above its first row of data, row {first + 1}.\n"
+                f"Name its {width} columns, that of the time too, with --columns A,B,... or columns under [read]."
+            )
+        header = header_of(options.columns)
+    width = len(header.names)
+    if anchor >= width:
+        raise InputError(f"{sheet.label} has more cells in row {first + 1} than in its header.")
+    return Layout(sheet, first, header, [*usual, *[EMPTY] * width][:width], anchor)
+
+
+def _kinds(head: Rows) -> list[list[int]]:
+    kinds = {"": EMPTY}
+    for cell in {cell for row in head for cell in row if cell}:
+        if _PLAIN.fullmatch(cell):
+            kinds[cell] = FIGURE
+        elif ISO.match(cell):
+            kinds[cell] = DATE if cell > "1900-01-02" else CLOCK  # A workbook's time of day has a day zero.
+        elif len(cell) > 60 or not re.search(r"\d", cell):
+            kinds[cell] = WORD
+    rest = list({cell for row in head for cell in row} - kinds.keys())
+    days, clocks = parted(pl.Series(rest, dtype=pl.String)) if rest else ([], [])
+    years = {day: [found.year for found in readings_of(day).values()] for day in set(days)}
+    for cell, day, clock in zip(rest, days, clocks, strict=True):
+        if years[day]:
+            kinds[cell] = YEARLESS if years[day][0] == NO_YEAR else DATE
+        else:
+            kinds[cell] = CLOCK if clock and not day else FIGURE if NUMBER.fullmatch(cell) else WORD
+    width = max(map(len, head), default=0)
+    return [[kinds[cell] for cell in row] + [EMPTY] * (width - len(row)) for row in head]
+
+
+def _usual(kinds: Sequence[int]) -> int:
+    counts = Counter(filter(None, kinds))
+    return counts.most_common(1)[0][0] if counts else EMPTY
+
+
+def _runs_across(kinds: list[list[int]]) -> bool:
+    """Whether a row of dates stands over numbers."""
+    for at, row in enumerate(kinds[:30]):
+        dates = [column for column, kind in enumerate(row) if kind >= YEARLESS]
+        if len(dates) > 1 + row.count(FIGURE):
+            below = Counter(other[column] for other in kinds[at + 1 :] for column in dates)
+            if below[FIGURE] > below[DATE] + below[YEARLESS] and _usual(
+                [other[dates[0]] for other in kinds[at + 1 :]]
+            ) < YEARLESS:
+                return 2 * len(dates) >= max(len(other) - other.count(EMPTY) for other in kinds)
+    return False
+
+
+def _anchor(head: Rows, kinds: list[list[int]]) -> tuple[int, list[int]]:
+    """The column with the most dates beside numbers, and its dated rows. Failing that, dates as numbers."""
+    figures = [FIGURE in row for row in kinds]
+    found: list[tuple[float, int, list[int]]] = []
+    for column, cells in enumerate(zip(*kinds, strict=True)):
+        if DATE in cells or YEARLESS in cells:
+            rows = [at for at, kind in enumerate(cells) if kind >= YEARLESS]
+            merit = sum((0.01 + figures[at]) * (1 if cells[at] == DATE else 0.5) for at in rows)
+            found.append((merit, -column, rows))
+    if max(found, default=(0,))[0] < sum(figures) / 3:
+        for column, cells in enumerate(zip(*kinds, strict=True)):
+            words = [head[at][column] for at, kind in enumerate(cells) if kind == WORD]
+            numbers = [at for at, kind in enumerate(cells) if kind == FIGURE]
+            for test in _tests_of_numbers(words, first=not column and not found):
+                rows = [at for at in numbers if test(head[at][column].replace(",", "."))]
+                if len(rows) > 0.9 * len(numbers) - 1 and rows:
+                    found.append((len(rows) / 3, -column, rows))
+    _, column, rows = max(found, default=(0, 0, []))
+    return -column, rows
+
+
+def _tests_of_numbers(words: Sequence[str], *, first: bool) -> list[Callable[[str], object]]:
+    def between(low: float, high: float, scales: Sequence[float] = (1,)) -> Callable[[str], bool]:
+        return lambda text: bool(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", text)) and any(
+            low <= float(text) / scale <= high for scale in scales
+        )
+
+    if any(map(vocabulary.DATE_PARTS[0].equal, words)):
+        return [between(1900, 2200)]
+    if first or any(map(vocabulary.TIME.within, words)):
+        return [_COMPACT.fullmatch, between(*SERIALS), between(*UNIX_SECONDS, (1, 1e3, 1e6, 1e9))]
+    return []
+
+
+def _first_row(head: Rows, kinds: list[list[int]], anchor: int, dated: list[int]) -> int:
+    """A preamble or a row of units may hold a date too, and the first rows of data may hold no number."""
+    numbered = [at for at in dated if FIGURE in kinds[at][:anchor] + kinds[at][anchor + 1 :]] or dated[-1:]
+    first = numbered[0]
+    for at in range(first + 1, numbered[min(2, len(numbered) - 1)]):
+        wordy = kinds[at].count(WORD) > 1 and max(kinds[at]) == kinds[at][anchor] == WORD
+        if wordy and vocabulary.TIME.within(head[at][anchor]) and head[at] not in head[:first]:
+            first = next(row for row in numbered if row > at)
+    measured = [column for column, kind in enumerate(kinds[first]) if kind == FIGURE and column != anchor]
+    for at in range(first - 1, -1, -1):
+        units = [head[at][column] for column in measured if kinds[at][column] == WORD]
+        if at in dated and not any(is_unit(unit) and unit != "-" for unit in units):
+            first = at
+        elif len(kinds[at]) - kinds[at].count(EMPTY) > 1:
+            break
+    return first
+
+
+def _without_rows(sheet: Sheet, kinds: list[list[int]]) -> Layout:
+    """A header alone is a table with no rows, as a lab's is before the first result."""
+    filled = [at for at, row in enumerate(kinds) if any(row)]
+    if not filled:
+        raise NoTableError(f"{sheet.label} is empty.")
+    if all(max(row) <= WORD for row in kinds):
+        for at in filled[-2:]:
+            times = [column for column, cell in enumerate(sheet.head[at]) if vocabulary.TIME.within(cell)]
+            if times and kinds[at].count(WORD) > 1:
+                usual = [DATE if column == times[0] else EMPTY for column in range(len(sheet.head[at]))]
+                return Layout(sheet, len(sheet.head), header_of(sheet.head[at]), usual, times[0])
+    if any(CLOCK in row for row in kinds):
+        raise NoTableError(f"{sheet.label} has times of day, but no column of dates.")
+    example = " | ".join(sheet.head[filled[len(filled) // 2]])
+    raise NoTableError(f"{sheet.label} has no column of dates or times that can be read. A row: {example!r:.80}")

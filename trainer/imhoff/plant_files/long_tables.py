@@ -1,0 +1,97 @@
+"""Tables whose rows say which series they belong to: by a tag, or by a place and an analysis."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files import vocabulary
+from imhoff.plant_files.layout import Layout
+from imhoff.plant_files.names import column_named, folded
+from imhoff.plant_files.options import ReadOptions
+from imhoff_edge.arrays import Ints
+from imhoff_edge.errors import InputError
+
+MAX_SERIES = 20_000
+
+
+def given_columns(layout: Layout, options: ReadOptions) -> tuple[list[int], int | None]:
+    """The columns of names and of values that the settings give. They are not for a table with none of them."""
+    headers, label = layout.header.texts, layout.sheet.label
+    present = {folded(name) for name in (*headers, *layout.header.names)}
+    wanted = [*options.name_columns, *filter(None, [options.value_column])]
+    if not any(folded(name) in present for name in wanted):
+        return [], None
+    value = column_named(options.value_column, headers, label) if options.value_column else None
+    return [column_named(name, headers, label) for name in options.name_columns], value
+
+
+def may_name(header: str) -> bool:
+    aside = (vocabulary.ASIDE, vocabulary.UNIT, vocabulary.QUALITY, vocabulary.VALUE)
+    return not any(words.within(header) for words in aside)
+
+
+def naming_columns(layout: Layout, words: Mapping[int, pl.Series], times: Ints, *, one_value: bool) -> list[int]:
+    """Which columns of words name the series, judged by their headers and by the repeats that they explain."""
+    names = layout.header.names
+    if not words or not len(times):
+        return []
+    table = pl.DataFrame({"time": times, **{str(column): cells for column, cells in words.items()}})
+
+    def distinct(*columns: int | str) -> int:
+        return table.select(map(str, columns)).n_unique() if columns else 1
+
+    def rank(column: int) -> tuple[bool, bool]:
+        return not vocabulary.TAG.within(names[column]), not vocabulary.PLACE.within(names[column])
+
+    keys: list[int] = []
+    for column in sorted(words, key=rank):
+        tag, place = vocabulary.TAG.within(names[column]), vocabulary.PLACE.within(names[column])
+        groups = distinct(*keys, column)
+        if tag and one_value and not keys and (groups < len(times) or vocabulary.TAG.equal(names[column])):
+            keys.append(column)
+        elif distinct(*keys) < groups and distinct(column) <= max(len(times) / 2, 2):
+            moments = distinct("time", *keys)
+            explains = distinct("time", *keys, column) - moments > max(0.1 * moments, 0.5 * (len(times) - moments))
+            if explains or place or (tag and not keys):
+                keys.append(column)
+    if len(keys) > 2:
+        raise InputError(
+            f"{layout.sheet.label} could name its series by {', '.join(names[column] for column in keys)}.\n"
+            "Choose with --name-columns A,B, or set name_columns under [read]."
+        )
+    return sorted(keys)
+
+
+def value_column(layout: Layout, numeric: Sequence[int]) -> int | None:
+    """The one column that is called a value or a result, if there is one."""
+    names = layout.header.names
+    exact = [column for column in numeric if vocabulary.VALUE.equal(names[column])]
+    loose = exact or [column for column in numeric if vocabulary.VALUE.within(names[column])]
+    if len(loose) > 1:
+        raise InputError(
+            f"{layout.sheet.label} has its values in {' or '.join(repr(names[column]) for column in loose[:4])}.\n"
+            "Choose with --value-column NAME, or set value_column under [read]."
+        )
+    return loose[0] if loose else None
+
+
+def groups(keys: Sequence[pl.Series], units: pl.Series | None, label: str) -> Iterator[tuple[str, str, Ints]]:
+    """Each series' name, unit and rows. A row without a unit, such as a pending result, joins its name's first."""
+    columns = {str(at): cells.cast(pl.String) for at, cells in enumerate(keys)}
+    table = pl.DataFrame(columns).with_columns(unit=pl.lit(None, pl.String) if units is None else units)
+    grouped = table.with_row_index("row").group_by(*columns, "unit", maintain_order=True).agg("row")
+    if len(grouped) > MAX_SERIES:
+        raise InputError(f"{label} names {len(grouped):,} series. The limit is {MAX_SERIES:,}.")
+    spellings: dict[str, str] = {}
+    found: dict[str, dict[str, list[Ints]]] = {}
+    for (*parts, unit), rows in zip(grouped.drop("row").rows(), grouped["row"], strict=True):
+        name = " ".join(" ".join(filter(None, parts)).split()) or "unnamed"
+        by_unit = found.setdefault(spellings.setdefault(folded(name), name), {})
+        by_unit.setdefault(spellings.setdefault(folded(f"[{unit or ''}]"), (unit or "").strip()), []).append(rows.to_numpy())
+    for name, by_unit in found.items():
+        if "" in by_unit and len(by_unit) > 1:
+            unitless = by_unit.pop("")
+            next(iter(by_unit.values())).extend(unitless)
+        for unit, parts in by_unit.items():
+            yield name, unit, np.sort(np.concatenate(parts)).astype(np.int64)

@@ -1,0 +1,55 @@
+"""A grid of cells, whatever kind of file it came from, and the limits on its size."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from imhoff_edge.errors import InputError
+
+HEAD_ROWS = 600
+MAX_COLUMNS = 20_000
+MAX_CELLS = 1_000_000_000
+
+Rows = Sequence[Sequence[str]]
+Body = Callable[[int, int, Mapping[int, str]], Iterator[pl.DataFrame]]
+"""Yields the rows from a given one on, in blocks of a given width.
+
+The mapping gives the decimal mark of the columns that may come as numbers. The others come as text or as times.
+"""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    label: str
+    """How messages name it."""
+    title: str
+    """The name of the sheet, or of the file without its ending."""
+    head: Rows
+    """The first rows, as text without padding. The layout is judged on these."""
+    body: Body
+    typed: bool = False
+    """Numbers and times were stored as such, so a point is a decimal point and a date comes with 00:00."""
+
+    def transposed(self) -> "Sheet":
+        cells = pl.concat(self.body(0, max(map(len, self.head)), {}))
+        check_size(self.label, cells.width, cells.height)
+        return sheet_of(cells.cast(pl.String).transpose(), self.label, self.title, typed=self.typed)
+
+
+def sheet_of(cells: pl.DataFrame, label: str, title: str, *, typed: bool, named: bool = False) -> Sheet:
+    """A table in memory. If it is `named`, its column names are the first row."""
+    text = cells.head(HEAD_ROWS).cast(pl.String).rows()
+    head = [[(cell or "").strip() for cell in row] for row in [cells.columns] * named + [*text]]
+
+    def body(first: int, width: int, marks: Mapping[int, str]) -> Iterator[pl.DataFrame]:
+        yield cells.slice(max(first - named, 0))
+
+    return Sheet(label, title, head, body, typed)
+
+
+def check_size(label: str, rows: int, columns: int, most: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{label} has {columns:,} columns. The limit is {MAX_COLUMNS:,}.")
+    if rows * columns > most:
+        raise InputError(f"{label} has {rows:,} rows of {columns:,} columns. The limit is {most:,} cells.")

@@ -1,0 +1,98 @@
+"""From paths, globs, folders and DataFrames to the sheets that hold data."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from imhoff.plant_files.frames import frame_sheet, parquet_sheet
+from imhoff.plant_files.layout import Layout, NoTableError, find_layout
+from imhoff.plant_files.names import folded
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.text_files import text_sheet
+from imhoff_edge.errors import InputError
+
+ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def layouts_of(sources: Any, options: ReadOptions, notes: list[str]) -> Iterator[Layout]:
+    listed = sources if isinstance(sources, Sequence | Iterator) and not isinstance(sources, str) else [sources]
+    paths: dict[Path, tuple[Path, bool]] = {}
+    frames = []
+    for source in listed:
+        if isinstance(source, str | os.PathLike):
+            named = Path(source)
+            paths |= {path.resolve(): (path, named.is_dir()) for path in _files(named)}
+        else:
+            frames.append(source)
+    if not paths and not frames:
+        raise InputError("No plant files were given.")
+    workbooks = sum(_start(path) in _WORKBOOKS for path in paths)
+    for path, in_folder in paths.values():
+        try:
+            yield from _file_layouts(path, options, only_workbook=workbooks == 1)
+        except NoTableError as error:
+            if not in_folder:
+                raise
+            notes.append(f"Left out: {error}")
+    for number, frame in enumerate(frames, 1):
+        name = f"DataFrame {number}"
+        yield find_layout(frame_sheet(frame, name if len(frames) > 1 else "The DataFrame", name), options)
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.iterdir() if file.suffix.lower() in ENDINGS]
+    else:
+        found = [Path(name) for name in glob.glob(str(path.expanduser()), recursive=True)]  # noqa: PTH207
+    files = sorted(file for file in found if file.is_file() and not file.name.startswith((".", "~$")))
+    if not files:
+        why = "holds no plant files" if path.is_dir() else "not a file on disk" if path.exists() else "no such file"
+        raise InputError(f"{path}: {why}.")
+    return files
+
+
+def _start(path: Path) -> bytes:
+    """What a file is shows in its first bytes. Many a SCADA system's `.xls` is text."""
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def _file_layouts(path: Path, options: ReadOptions, *, only_workbook: bool) -> list[Layout]:
+    start = _start(path)
+    if start not in _WORKBOOKS:
+        return [find_layout(parquet_sheet(path) if start == b"PAR1" else text_sheet(path), options)]
+    from imhoff.plant_files.workbooks import Workbook
+
+    book, wanted = Workbook(path), folded(options.sheet or "")
+    named = [name for name in book.names if folded(name) == wanted]
+    matching = named or [name for name in book.names if fnmatchcase(folded(name), wanted)]
+    if wanted and not matching and only_workbook:
+        raise InputError(f"{path} has no sheet {options.sheet!r}. It has {_listed(book.names)}.")
+    found: dict[str, Layout] = {}
+    faults: list[InputError] = []
+    for name in matching or book.names:
+        try:
+            if named or len(book.names) == 1 or not book.is_hidden(name):
+                found[name] = find_layout(book.sheet(name), options)
+        except InputError as error:
+            faults.append(error)
+    filled = {name: layout for name, layout in found.items() if layout.rows and layout.has_numbers()}
+    chosen = filled or found
+    if not chosen:
+        raise min(faults, key=lambda fault: isinstance(fault, NoTableError), default=NoTableError(f"{path} is empty."))
+    if len(chosen) > 1 and not matching:
+        raise InputError(
+            f"{path} has data on several sheets: {_listed(list(chosen))}.\n"
+            "Give --sheet NAME, or --sheet '*' for all, or set sheet under [read]."
+        )
+    return list(chosen.values())
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")

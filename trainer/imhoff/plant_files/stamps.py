@@ -1,0 +1,170 @@
+"""A column of dates and times, read as the file gives them."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files.clocks import parted, read_clocks
+from imhoff.plant_files.dates import NO_YEAR, PLAIN, days_of, with_years
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.series import NEVER
+from imhoff_edge.arrays import Bools, Ints
+from imhoff_edge.durations import DAY, SECOND
+from imhoff_edge.errors import InputError
+
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d")
+SERIALS = (25_569, 73_051)
+"""A spreadsheet's numbers for the days from 1970 to 2100."""
+UNIX_SECONDS = (6e8, 4.1e9)
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    wall: Ints
+    """As on the file's clock. `NEVER` where a row has no time that can be read."""
+    bare: Bools
+    """The row has a date alone."""
+    offset: Ints | None = None
+    """From UTC. `NEVER` where a row gives none."""
+    typed: bool = False
+    """The file cannot tell a date alone from its midnight."""
+    zone: str | None = None
+    order: str = PLAIN
+
+    def __getitem__(self, rows: Ints | Bools) -> "Stamps":
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, wall=self.wall[rows], bare=self.bare[rows], offset=offset)
+
+
+def read_stamps(cells: pl.Series, options: ReadOptions, label: str, *, typed: bool) -> Stamps:
+    if isinstance(cells.dtype, pl.Datetime):
+        wall = cells.dt.replace_time_zone(None).dt.epoch("ms")
+        offset = _offsets(wall - cells.dt.epoch("ms")) if cells.dtype.time_zone else None
+        return Stamps(_ints(wall), np.zeros(len(cells), bool), offset, True, cells.dtype.time_zone)
+    cells = cells.cast(pl.String)
+    wall, offset = _iso(cells)
+    bare, order = np.zeros(len(cells), bool), PLAIN
+    if len(rest := np.flatnonzero(wall == NEVER)):
+        others = _spelt(cells[rest], options, label)
+        if typed:
+            _check_not_half_converted(np.delete(wall, rest), others, label)
+        wall, order = wall.copy(), others.order
+        wall[rest], bare[rest] = others.wall, others.bare
+        if others.offset is not None:
+            offset = np.full(len(wall), NEVER) if offset is None else offset.copy()
+            offset[rest] = others.offset
+    if typed:  # A spreadsheet that adds up fractions of a day drifts by milliseconds.
+        whole = np.where(wall == NEVER, NEVER, (wall + SECOND // 2) // SECOND * SECOND)
+        wall = whole if (np.abs(whole - wall) < 50).all() else wall
+    if offset is not None and np.ptp(offset[offset != NEVER]) > DAY // 2 + DAY // 24:
+        raise InputError(f"{label} seems to have spans such as 08:00-09:00 for times. Each row needs one time.")
+    return Stamps(wall, bare, offset, typed, None, order)
+
+
+def with_clocks(days: Stamps, clocks: pl.Series, undated: Bools) -> Stamps:
+    """Add the times of day from a column of their own. An `undated` row takes the date above it."""
+    since, offset = read_clocks(_clock_texts(clocks.cast(pl.String).str.strip_chars()))
+    timed = since.is_not_null().to_numpy()
+    above = np.maximum.accumulate(np.where(undated, 0, np.arange(len(timed))))
+    day = np.where(timed, days.wall[above], days.wall)
+    wall = np.where(day == NEVER, NEVER, day // DAY * DAY + since.fill_null(0).to_numpy())
+    if not timed.all() and len(np.unique(wall)) > 4 * len(np.unique(day)):
+        wall[~timed] = NEVER  # Among a probe's rows, one without a time of day is the day's summary.
+    return replace(days, wall=wall, bare=~timed, offset=_offsets(offset), typed=False)
+
+
+def _clock_texts(clocks: pl.Series) -> pl.Series:
+    """Numbers too: an hour, 830 for 08:30, or a spreadsheet's fraction of a day."""
+    numbers = clocks.str.replace(",", ".").cast(pl.Float64, strict=False)
+    if numbers.count() * 2 <= clocks.count() or (clocks.str.contains(r"^\d\d?\.[0-5]\d$") | numbers.is_null()).all():
+        return pl.select(pl.coalesce(parted(clocks)[1], clocks)).to_series()
+    n = pl.lit(numbers)
+    seconds = (
+        pl.when((n % 1 != 0).any() & (n.max() <= 1))
+        .then(n * 86_400)
+        .when(n.max() <= 24)
+        .then(n * 3600)
+        .when(n.max() <= 2400)
+        .then(n // 100 * 3600 + n % 100 * 60)
+        .otherwise(n // 10_000 * 3600 + n // 100 % 100 * 60 + n % 100)
+        .round()
+        .cast(pl.Int64, strict=False)
+    )
+    return pl.select(pl.format("{}:{}:{}", seconds // 3600, seconds // 60 % 60, seconds % 60)).to_series()
+
+
+def _iso(cells: pl.Series) -> tuple[Ints, Ints | None]:
+    """The quick way, for the spelling that most large files have."""
+    found = next(filter(None, map(ISO.match, cells.head(20).drop_nulls())), None)
+    if not found:
+        return np.full(len(cells), NEVER), None
+    longer = (cells.str.len_bytes() > 19).any()
+    start = cells.str.head(19) if longer else cells
+    wall = start.str.to_datetime(f"%Y-%m-%d{found[1]}%H:%M:%S", time_unit="ms", strict=False, cache=False)
+    times = wall.to_physical()
+    if (times < -DAY * 365 * 1000).any():  # The format also takes a year of two digits.
+        times = times.set(times < -DAY * 365 * 1000, None)
+    if not longer:
+        return _ints(times), None
+    ends = cells.str.slice(19).str.strip_chars_end()
+    fraction, offset = read_clocks("0:00:00" + ends.set(ends.str.contains("(?i)[ap].?m"), None))
+    return _ints(times + fraction), _offsets(offset.set((times + fraction).is_null(), None))
+
+
+def _spelt(cells: pl.Series, options: ReadOptions, label: str) -> Stamps:
+    texts, clocks = parted(cells)
+    distinct = texts.drop_nulls().unique(maintain_order=True)
+    numeric = distinct.str.contains(r"^[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?$")
+    words = distinct.filter(~numeric)
+    days, order = days_of(words.to_list(), options, label)
+    numbers = pl.Series([day and day.toordinal() - _EPOCH for day in days], dtype=pl.Int64)
+    day = _ints(numbers.gather(texts.cast(pl.Enum(words), strict=False).to_physical().cast(pl.UInt32))).copy()
+    if yearless := [text for text, found in zip(words, days, strict=True) if found and found.year == NO_YEAR]:
+        rows = texts.is_in(yearless).fill_null(False).to_numpy()
+        day[rows] = with_years(day[rows], options.year, label, yearless[0].strip())
+    since, offset = read_clocks(clocks)
+    bare = clocks.is_null().to_numpy()
+    readable = (day != NEVER) & (bare | since.is_not_null().to_numpy())
+    wall = np.where(readable, day * DAY + since.fill_null(0).to_numpy(), NEVER)
+    if numeric.any():
+        counted, unix = _counted(cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False))
+        wall = np.where(counted == NEVER, wall, counted)
+        bare = np.where(counted == NEVER, bare, (counted % DAY == 0) & ~unix)
+        offset = offset.set(pl.Series(unix), 0)
+    return Stamps(wall, bare, _offsets(offset), order=order)
+
+
+def _counted(numbers: pl.Series) -> tuple[Ints, Bools]:
+    """Spreadsheet serials, and Unix time in seconds or thousandths of them, which is UTC."""
+    n = pl.lit(numbers)
+    unix = pl.coalesce(
+        pl.when((n / scale).is_between(*UNIX_SECONDS)).then(n / scale * SECOND) for scale in (1, 1e3, 1e6, 1e9)
+    )
+    serial = pl.when(n.is_between(*SERIALS)).then(((n - SERIALS[0]) * (DAY // SECOND)).round() * SECOND)
+    read = pl.select(time=pl.coalesce(unix, serial).round().cast(pl.Int64), unix=unix.is_not_null())
+    return _ints(read["time"]), read["unix"].to_numpy()
+
+
+def _check_not_half_converted(converted: Ints, left: Stamps, label: str) -> None:
+    """Excel, opening 01/02/2024 and 13/02/2024 in the wrong locale, swaps the first and leaves the second."""
+    if left.order and len(np.unique(converted // DAY)) > 2:
+        low, high = (
+            pl.Series(times[times != NEVER]).cast(pl.Datetime("ms")).dt.day() for times in (converted, left.wall)
+        )
+        if (low <= 12).all() and (high > 12).all():
+            raise InputError(
+                f"{label} has its dates up to the 12th of a month as dates, and the later ones as text.\n"
+                "The spreadsheet has probably swapped day and month. Use the file that it was made from."
+            )
+
+
+def _ints(numbers: pl.Series) -> Ints:
+    return numbers.fill_null(NEVER).to_numpy()
+
+
+def _offsets(offset: pl.Series) -> Ints | None:
+    return _ints(offset) if offset.count() else None

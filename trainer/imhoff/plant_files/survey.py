@@ -1,0 +1,141 @@
+"""What an engineer should know of each series before training on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imhoff.plant_files.holding import values_at
+from imhoff.plant_files.plant import Plant
+from imhoff.plant_files.series import Series, usual_period
+from imhoff.plant_files.typos import suspected_typos
+from imhoff.plant_files.zones import format_times, to_utc, to_wall
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.durations import DAY, HOUR, format_duration
+
+EXAMPLES = 5
+LAB_PERIOD = 2 * HOUR
+"""Values that come this seldom may be a lab's."""
+FROZEN_READINGS, FROZEN_TIME = 12, 2 * HOUR
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: str
+    end: str
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Stretches:
+    count: int
+    longest: list[Stretch]
+
+
+@dataclass(frozen=True)
+class Typo:
+    time: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Facts:
+    unit: str
+    count: int
+    mean: float
+    min: float
+    max: float
+    first: str
+    last: str
+    period: str | None
+    dated: bool
+    lab: bool
+    gaps: Stretches
+    frozen: Stretches
+    rejected: dict[str, int]
+    limits: dict[str, int]
+    repeated: int
+    conflicts: int
+    suspected_typos: list[Typo]
+    overlap: int | None = None
+    """How many of a lab's results fall at times when a probe has a reading."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    series: dict[str, Facts]
+    without_numbers: dict[str, dict[str, int]]
+    timezone: str | None
+    decisions: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def survey(plant: Plant) -> Survey:
+    periods = {name: usual_period(_readings(series)[0]) or DAY for name, series in plant.series.items()}
+    slow = max(LAB_PERIOD, 6 * min(periods.values(), default=0))
+    labs = {name for name, series in plant.series.items() if periods[name] >= slow or series.results}
+    probes = [series for name, series in plant.series.items() if name not in labs]
+    facts = {name: _facts(series, plant.zone, lab=name in labs) for name, series in plant.series.items()}
+    for name in labs:
+        facts[name] = replace(facts[name], overlap=overlap(plant.series[name], probes, plant.hold))
+    dead = {name: dict(series.rejected) for name, series in plant.dead.items()}
+    return Survey(facts, dead, plant.zone, plant.decisions, plant.notes)
+
+
+def overlap(target: Series, probes: list[Series], hold: int | None) -> int:
+    """A result with only a date overlaps if a probe has a reading in any hour of that day."""
+    times = _readings(target)[0]
+    covered = np.zeros(len(times), bool)
+    moments = times[:, None] - np.arange(0, DAY if target.dated else 1, HOUR)
+    for probe in probes:
+        if covered.all():
+            break
+        covered |= np.isfinite(values_at(probe, moments.ravel(), hold)).reshape(moments.shape).any(axis=1)
+    return int(covered.sum())
+
+
+def _readings(series: Series) -> tuple[Ints, Floats]:
+    sound = np.isfinite(series.values)
+    return (series.times, series.values) if sound.all() else (series.times[sound], series.values[sound])
+
+
+def _facts(series: Series, zone: str | None, *, lab: bool) -> Facts:
+    times, values = _readings(series)
+
+    def spelt(rows: Ints | list[int]) -> list[str]:
+        """A date is given as the midnight that opens it."""
+        chosen = to_utc(to_wall(times[rows] - 1, zone) // DAY * DAY, zone) if series.dated else times[rows]
+        return format_times(chosen, zone, False).to_list()
+
+    def stretches(starts: Ints, ends: Ints, *, valued: bool) -> Stretches:
+        longest = np.argsort(times[starts] - times[ends], kind="stable")[:EXAMPLES]
+        starts_at, ends_at = (spelt(rows[longest]) if len(rows) else [] for rows in (starts, ends))
+        held = [float(value) if valued else None for value in values[starts[longest]]]
+        return Stretches(len(starts), [Stretch(*row) for row in zip(starts_at, ends_at, held, strict=True)])
+
+    period, pauses = usual_period(times), np.diff(times)
+    usual_long = np.quantile(pauses[:: 1 + len(pauses) // 100_000], 0.9, method="lower") if period else 0
+    gaps = np.flatnonzero(pauses > (1.5 * period if usual_long < 1.2 * period else 5 * usual_long))
+    edges = np.flatnonzero(np.diff(values[1:] == values[:-1], prepend=False, append=False))
+    starts, ends = edges[::2], edges[1::2]
+    frozen = (ends - starts + 1 >= FROZEN_READINGS) & (times[ends] - times[starts] >= FROZEN_TIME)
+    typos = np.flatnonzero(suspected_typos(values))[:100] if len(values) > 2 else gaps[:0]
+    first, last = spelt([0, -1])
+    return Facts(
+        unit=series.unit,
+        count=len(values),
+        mean=float(values.mean()),
+        min=float(values.min()),
+        max=float(values.max()),
+        first=first,
+        last=last,
+        period=format_duration(period) if period else None,
+        dated=series.dated,
+        lab=lab,
+        gaps=stretches(gaps, gaps + 1, valued=False),
+        frozen=stretches(starts[frozen], ends[frozen], valued=True),
+        rejected=dict(series.rejected),
+        limits=dict(series.censored),
+        repeated=series.repeated,
+        conflicts=series.conflicts,
+        suspected_typos=[Typo(*row) for row in zip(spelt(typos), values[typos].tolist(), strict=True)],
+    )

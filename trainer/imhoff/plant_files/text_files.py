@@ -1,0 +1,181 @@
+"""Delimited text. It is read a block at a time, so that one odd cell slows only its own block."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from charset_normalizer import from_bytes
+
+from imhoff.plant_files.sheet import HEAD_ROWS, Sheet, check_size
+from imhoff_edge.errors import InputError
+
+MAX_BYTES = 8 << 30
+MAX_LINE = 4 << 20
+BLOCK = 16 << 20
+SAMPLE = 4 << 20
+
+_SEPARATORS = "\t;,| "
+_DATUM = re.compile(r"[-+<>]?\d*[.,]?\d+(?:[eE][-+]?\d+)?|\d{1,4}[-/.年]\w{1,4}[-/.月][\w :.+-]+")
+_DATE = re.compile(r"\d[-/.]\w+[-/.]\d")
+_GAP = re.compile(r"(?i)(?<! )(?!(?<=date) time) +(?![ (\[]|\d\d?:\d\d|[ap]m\b)")
+
+
+def text_sheet(path: Path) -> Sheet:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a text file.")
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE)
+    encoding = _encoding(path, sample if size <= SAMPLE else sample.rstrip(bytes(range(128, 256))))
+    with path.open(encoding=encoding, errors="replace") as text:
+        start, rest = text.read(SAMPLE // 4), text.readline(MAX_LINE)
+    _check_line(path, len(rest))
+    lines = list(islice(io.StringIO((start + rest).replace("\0", "").lstrip("\ufeff")), 2 * HEAD_ROWS))
+    if any(mark in start[:1000] for mark in "\x01\x02\x03\x04\x05\x06"):
+        raise InputError(f"{path} is not text, a workbook or Parquet. If it is an archive, unpack it.")
+    separator, width = _separator(lines)
+    plain = encoding == "utf_8" and separator != " " and b"\0" not in sample and not _has_lone_cr(sample)
+    source = _Text(path, encoding, separator, width, plain)
+    head = list(islice(source.rows(lines), HEAD_ROWS))
+    check_size(str(path), 0, max((len(row) for row, _ in head), default=0))
+
+    def body(first: int, width: int, marks: Mapping[int, str]) -> Iterator[pl.DataFrame]:
+        rows = 0
+        for block in source.blocks(head[first - 1][1] if first else 0):
+            check_size(str(path), rows + (block.count(b"\n") if width > 50 else 0), width)
+            cells = source.cells(block, width, marks)
+            rows += len(cells)
+            yield cells
+
+    return Sheet(str(path), path.stem, [[cell.strip() for cell in row] for row, _ in head], body)
+
+
+def _encoding(path: Path, sample: bytes) -> str:
+    """`°C` in cp1252 is also a sound Chinese character, so a tie goes to cp1252."""
+    fits = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=10)
+    if not fits:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16, GB18030 or cp1252, a workbook or Parquet.")
+    return min(fits, key=lambda fit: (fit.encoding != "utf_8", fit.chaos, fit.encoding != "cp1252")).encoding
+
+
+def _has_lone_cr(sample: bytes) -> bool:
+    return b"\r" in sample and bool(re.search(rb"\r[^\n]", sample))
+
+
+def _check_line(path: Path, length: int) -> None:
+    if length >= MAX_LINE:
+        raise InputError(f"{path} has a line over the limit of {MAX_LINE >> 20} MB.")
+
+
+def _separator(lines: list[str]) -> tuple[str, int]:
+    """The one that sets free the most numbers and dates, and the usual count of cells that it gives."""
+    some = [line[:5000].strip("\n") for line in lines[:5] + lines[5 :: 1 + len(lines) // 30]]
+
+    def split(separator: str) -> list[list[str]]:
+        if separator == " ":
+            return [_GAP.split(line.strip()) for line in some]
+        return [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in some]
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [row for row in split(separator) if len(row) > 1]
+        data = sum(bool(_DATUM.fullmatch(cell.strip())) for row in rows for cell in row)
+        return (data, len(rows)) if separator != " " else (data - len(rows) // 2 - 1, 0)
+
+    best = max(_SEPARATORS, key=merit)
+    return best, Counter(map(len, split(best)[::-1])).most_common(1)[0][0] if some else 0
+
+
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    encoding: str
+    separator: str
+    width: int
+    plain: bool
+    """The bytes can go to polars as they are."""
+
+    def blocks(self, skipped_lines: int) -> Iterator[bytes]:
+        """UTF-8, cut between rows."""
+        opened = self.path.open("rb") if self.plain else self.path.open(encoding=self.encoding, errors="replace")
+        with opened as file:
+            for _ in range(skipped_lines):
+                file.readline()
+            while block := _utf8(file.read(BLOCK)):
+                parts, quotes = [block], block.count(b'"') if b'"' in block else 0
+                while len(parts) == 1 or (quotes % 2 and len(parts) < 100):
+                    parts.append(_utf8(file.readline(MAX_LINE)))
+                    _check_line(self.path, len(parts[-1]))
+                    quotes += parts[-1].count(b'"')
+                yield b"".join(parts)
+
+    def rows(self, lines: list[str]) -> Iterable[tuple[list[str], int]]:
+        """Each row, with the number of the line on which it ends."""
+        if self.separator == " ":
+            return ((self._spaced(line.strip()), number) for number, line in enumerate(lines, 1))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            rows = [(row, reader.line_num) for row in reader]
+            if len(rows) == len(lines) or not any(self._swallows(cell) for row, _ in rows for cell in row):
+                return rows
+        try:
+            alone = (csv.reader([line.rstrip("\n")], reader.dialect) for line in lines)
+            return [(next(row, []), number) for number, row in enumerate(alone, 1)]
+        except csv.Error as error:
+            raise InputError(f"{self.path} is not a table: {error}.") from None
+
+    def cells(self, block: bytes, width: int, marks: Mapping[int, str]) -> pl.DataFrame:
+        """Numbers straight from polars if it can, else text from polars, else text row by row."""
+        text = {str(column): pl.String for column in range(width)}
+        quoted = b'"' in block
+        if self.separator != " " and not (quoted and f'{self.separator} "'.encode() in block):
+            mark = "," if "," in marks.values() else "."
+            numbers = {str(column): pl.Float64 for column in marks if marks[column] == mark}
+            for schema in ({**text, **numbers}, text)[not numbers :]:
+                with suppress(pl.exceptions.PolarsError):
+                    cells = pl.read_csv(
+                        block,
+                        has_header=False,
+                        separator=self.separator,
+                        schema=schema,
+                        decimal_comma=mark == ",",
+                        encoding="utf8-lossy" if schema is text else "utf8",
+                        truncate_ragged_lines=True,
+                        missing_columns="insert",
+                        extra_columns="ignore",
+                    )
+                    whole = not quoted or len(cells) == block.count(b"\n") + (not block.endswith(b"\n"))
+                    if whole and (schema is text or mark == "." or not _has_point_in_number(block, cells)):
+                        return cells
+        lines = io.StringIO(block.decode(errors="replace"), newline=None).readlines()
+        rows = [(row + [""] * width)[:width] for row, _ in self.rows(lines)]
+        return pl.DataFrame(rows, schema=text, orient="row")
+
+    def _spaced(self, line: str) -> list[str]:
+        """Cells between spaces. Names may hold single spaces if wider gaps part them."""
+        cells = _GAP.split(line)
+        if len(cells) > self.width and not _DATE.search(line):
+            wide = re.split(r"(?i)(?<! )(?!(?<=date) +time) {2,}", line)
+            return wide if len(wide) == self.width else [line]
+        return cells
+
+    def _swallows(self, cell: str) -> bool:
+        """Whether a quote that was never closed has taken in the rows below it."""
+        later = cell.split("\n")[1:]
+        return any(line.count(self.separator) >= self.width - 1 and _DATE.search(line) for line in later)
+
+
+def _has_point_in_number(block: bytes, cells: pl.DataFrame) -> bool:
+    """Told of decimal commas, polars still reads the thousands point in 1.234 as a decimal one."""
+    in_text = (column.str.count_matches(".", literal=True).sum() for column in cells if column.dtype == pl.String)
+    return b"." in block and np.count_nonzero(np.frombuffer(block, np.uint8) == ord(".")) > sum(in_text)
+
+
+def _utf8(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.replace("\0", "").encode()

@@ -1,0 +1,160 @@
+"""From the times that files give to the plant's one clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zoneinfo import available_timezones
+
+import numpy as np
+
+from imhoff.plant_files.piece import Piece
+from imhoff.plant_files.series import NEVER, usual_period
+from imhoff.plant_files.stamps import Stamps
+from imhoff.plant_files.zones import checked_zone, fixed_offset, format_times, offset_name, to_utc, to_wall
+from imhoff_edge.arrays import Bools, Ints
+from imhoff_edge.durations import DAY, HOUR, SECOND
+from imhoff_edge.errors import InputError
+
+YEAR = 365 * DAY
+EARLIEST, LATEST = -20 * YEAR, 230 * YEAR
+MAX_STRAY_STEPS = 10_000_000
+
+_ASK = "Give --timezone ZONE, or set timezone under [read]."
+_COMMON_ZONES = (
+    *("Europe/Berlin", "Europe/London", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """A time for each row of a piece. That of a `dated` row is the end of its day."""
+
+    times: Ints
+    dated: Bools
+    midnights: bool = False
+    """Every row is dated, but the file wrote 00:00 out."""
+
+
+def plant_zone(pieces: Sequence[Piece], given: str | None, notes: list[str]) -> str | None:
+    """The zone that was given, or else one that agrees with the offsets in the files."""
+    if given:
+        return checked_zone(given)
+    labels = {piece.stamps: piece.label for piece in pieces if len(piece.stamps.wall)}
+    zoned = [stamps for stamps in labels if stamps.offset is not None]
+    if not zoned:
+        return None
+    local = [stamps for stamps in zoned if stamps.offset is not None and stamps.offset.any()]
+    named = [stamps.zone for stamps in local if stamps.zone]
+    zone = checked_zone(named[0]) if named else _zone_of_offsets(local) if local else "UTC"
+    if unzoned := [stamps for stamps in labels if stamps.offset is None]:
+        if not local and any((stamps.wall % DAY).any() for stamps in unzoned):
+            raise InputError(
+                f"{labels[zoned[0]]} is in UTC, and {labels[unzoned[0]]} is in local time. What is the plant's zone?\n{_ASK}"
+            )
+        notes.append(f"{labels[unzoned[0]]} gives no time zone, and is taken to be in {zone} like the rest.")
+    return zone
+
+
+def _zone_of_offsets(zoned: Sequence[Stamps]) -> str:
+    walls = np.concatenate([stamps.wall for stamps in zoned])
+    offsets = np.concatenate([stamps.offset for stamps in zoned if stamps.offset is not None])
+    walls, offsets = walls[offsets != NEVER], offsets[offsets != NEVER]
+    if offsets.min() < offsets.max():
+        turns = np.flatnonzero(np.diff(offsets))[:1000]
+        rows = np.concatenate([turns, turns + 1, np.arange(0, len(walls), 1 + len(walls) // 1000)])
+        for zones in (lambda: _COMMON_ZONES, lambda: sorted(z for z in available_timezones() if "/" in z)):
+            for zone in zones():
+                if np.array_equal(to_wall(walls[rows] - offsets[rows], zone), walls[rows]):
+                    return zone
+    return offset_name(int(offsets.min()))
+
+
+def timeline_of(piece: Piece, zone: str | None, notes: list[str]) -> Timeline:
+    stamps, wall = piece.stamps, piece.stamps.wall
+    if not len(wall):
+        return Timeline(wall, stamps.bare)
+    _check_for_strays(wall, piece.label, notes)
+    dated, midnights = stamps.bare, False
+    if not dated.all():
+        if not (wall[:100] % HOUR).any() and (days := _as_days(stamps)) is not None:
+            if (days != wall).any():
+                notes.append(f"{piece.label}: daily stamps that slip by an hour are rounded to their day.")
+            midnights = not (stamps.typed and stamps.offset is None) and bool((days == wall).all())
+            wall, dated = days, np.ones(len(wall), bool)
+        elif dated.any() and usual_period(np.unique(wall)) <= DAY // 2 and _one_a_day(wall, dated):
+            dated = np.zeros(len(wall), bool)  # Among a probe's rows, a date alone is how midnight was saved.
+    if dated.all():
+        return Timeline(to_utc(wall + DAY, zone), dated, midnights)
+    times = instants(stamps, zone, dated)
+    if zone and fixed_offset(zone) is None and stamps.offset is None:
+        times = _across_clock_changes(piece, times, zone)
+    return Timeline(times, dated)
+
+
+def instants(stamps: Stamps, zone: str | None, ending_day: Bools) -> Ints:
+    """Each row's time as it is written, or the end of its day."""
+    wall = stamps.wall + DAY * ending_day if ending_day.any() else stamps.wall
+    if zone is None:
+        return np.where(stamps.wall == NEVER, NEVER, wall) if ending_day.any() else wall
+    times = np.full(len(wall), NEVER)
+    given = np.zeros(len(wall), bool) if stamps.offset is None else stamps.offset != NEVER
+    if stamps.offset is not None:
+        np.subtract(wall, stamps.offset, out=times, where=given)
+    local = ~given & (stamps.wall != NEVER)
+    times[local] = to_utc(wall[local], zone)
+    return times
+
+
+def _one_a_day(wall: Ints, dated: Bools) -> bool:
+    """Whether the rows with a date alone fall on days that have other rows, as a probe's midnights do."""
+    return bool(np.isin(wall[dated], wall[~dated] // DAY * DAY).mean() >= 0.5)
+
+
+def _as_days(stamps: Stamps) -> Ints | None:
+    """The days, if there is a row a day at midnight, or at an hour from it for part of the year."""
+    days = (stamps.wall + HOUR) // DAY * DAY
+    slips = set(np.unique(stamps.wall - days).tolist())
+    if slips == {0}:
+        return days if (stamps.typed and stamps.offset is None) or np.ptp(days) else None
+    daily = len(np.unique(days)) == len(np.unique(stamps.wall)) > 5
+    seasonal = np.count_nonzero(np.diff((stamps.wall - days)[np.argsort(days)])) <= 2 + np.ptp(days) // (YEAR // 2)
+    return days if slips in ({0, HOUR}, {0, -HOUR}) and daily and seasonal else None
+
+
+def _across_clock_changes(piece: Piece, first: Ints, zone: str) -> Ints:
+    """The order of the rows tells which of them belong to the second pass through a repeated hour."""
+    wall = piece.stamps.wall
+    skipped = (to_wall(first, zone) != wall) & ~piece.stamps.bare & np.isfinite(piece.cells.values)
+    if skipped.any() and usual_period(np.unique(wall)) <= HOUR:
+        raise InputError(
+            f"{piece.label} has a reading at {format_times(wall[skipped][:1], None, False)[0]}, a time that "
+            f"{zone} skips.\nIf its clock ignores summer time, give the zone as an offset, such as --timezone +01:00."
+        )
+    rows = np.flatnonzero(to_wall(first + HOUR, zone) == wall)
+    if wall[0] > wall[-1]:
+        rows = rows[::-1]
+    times = first.copy()
+    for night in np.unique(wall[rows] // DAY):
+        twice = rows[wall[rows] // DAY == night]
+        steps = np.diff(wall[twice], prepend=wall[twice[0]] - 1)
+        times[twice[np.cumsum(steps < 0) > 0 if (steps < 0).any() else steps == 0]] += HOUR
+    return times
+
+
+def _check_for_strays(wall: Ints, label: str, notes: list[str]) -> None:
+    """A mistyped year, or a logger's clock that was reset, would have a model step through empty decades."""
+    low, high = int(wall.min()), int(wall.max())
+    stray, steps = (low if low < EARLIEST else high if high > LATEST else None), MAX_STRAY_STEPS + 1
+    if stray is None and high - low > YEAR:
+        times = wall if (wall[1:] > wall[:-1]).all() else np.unique(wall)
+        gaps = np.diff(times)
+        at = int(gaps.argmax())
+        few = min(at + 1, len(gaps) - at) <= max(len(times) // 100, 1) and len(times) > 3
+        if few and gaps[at] > max(YEAR, high - low - gaps[at]):
+            stray = int(times[at] if 2 * at < len(gaps) else times[at + 1])
+            steps = gaps[at] // max(usual_period(times), SECOND)
+    if stray is not None:
+        text = f"{label} has a stray date, {np.datetime64(stray, 'ms').astype('datetime64[D]')}, far from the others."
+        if steps > MAX_STRAY_STEPS:
+            raise InputError(f"{text} The limit is {MAX_STRAY_STEPS:,} empty steps. Correct or delete that row.")
+        notes.append(text)

@@ -1,0 +1,160 @@
+"""What each column of dates or times is for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files import vocabulary
+from imhoff.plant_files.layout import CLOCK, DATE, EMPTY, FIGURE, YEARLESS, Layout
+from imhoff.plant_files.names import column_named
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.series import NEVER
+from imhoff.plant_files.stamps import Stamps, read_stamps, with_clocks
+from imhoff.plant_files.zones import fixed_offset
+from imhoff_edge.errors import InputError
+
+
+@dataclass(frozen=True)
+class When:
+    """The columns that together give one time."""
+
+    date: tuple[int, ...]
+    """One column, or those of year, month and day."""
+    clock: tuple[int, ...] = ()
+    """None, one, or those of hour and minute."""
+
+    def read(self, cells: Mapping[int, pl.Series], layout: Layout, options: ReadOptions) -> Stamps:
+        dates = _joined([cells[column] for column in self.date], "-")
+        stamps = read_stamps(dates, options, layout.sheet.label, typed=layout.sheet.typed)
+        if self.clock:
+            undated = dates.cast(pl.String).str.strip_chars().fill_null("") == ""
+            clocks = _joined([cells[column] for column in self.clock], ":")
+            stamps = with_clocks(stamps, clocks, undated.to_numpy())
+        written = " ".join(f"{layout.header.texts[column]}" for column in self.date + self.clock)
+        zone = re.search(r"(?i)(?<![a-z])(?:UTC|GMT) ?([+-][\d:]+)?(?![a-z])", written)
+        if zone and stamps.offset is None:
+            offset = fixed_offset(zone[1] or "+0") or 0
+            stamps = replace(stamps, offset=np.where(stamps.wall == NEVER, NEVER, offset))
+        return stamps
+
+
+@dataclass(frozen=True)
+class Timing:
+    tables: Sequence[tuple[When, Sequence[int]]]
+    """The time of the rows, with the columns that it dates. Tables may stand side by side."""
+    reported: When | None
+    sampled_from: When | None
+
+    def columns(self) -> set[int]:
+        times = [*(when for when, _ in self.tables), self.reported, self.sampled_from]
+        return {column for when in times if when for column in when.date + when.clock}
+
+
+def find_timing(layout: Layout, options: ReadOptions) -> Timing:
+    names, label = layout.header.texts, layout.sheet.label
+    times = _times(layout)
+    taken = {column for when in times for column in when.date + when.clock}
+    others = [column for column, kind in enumerate(layout.kinds) if column not in taken and kind != CLOCK]
+
+    def named(words: vocabulary.Words, among: Sequence[When]) -> list[When]:
+        return [when for when in among if words.within(" ".join(names[c] for c in when.date + when.clock))]
+
+    chosen = None
+    if options.time_column and (len(times) > 1 or options.time_column in names):
+        column = column_named(options.time_column, names, label)
+        chosen = next((when for when in times if column in when.date + when.clock), None)
+        if chosen is None:
+            raise InputError(f"{label} has no dates in its column {names[column]!r}.")
+    rest = [when for when in times if when != chosen]
+    reported = named(vocabulary.REPORTED, rest)[:1] if len(times) > 1 else []
+    rest = [when for when in rest if when not in reported]
+    starts = named(vocabulary.FROM, rest)[:1] if chosen or len(rest) > 1 else []
+    rest = [when for when in rest if when not in starts]
+    if chosen is None and _side_by_side(rest, layout):
+        edges = [0, *(when.date[0] for when in rest[1:]), len(names)]
+        return Timing([(w, [c for c in others if edges[i] <= c < edges[i + 1]]) for i, w in enumerate(rest)], None, None)
+    chosen = chosen or _sampling_time(rest, layout, [named(words, rest) for words in _PREFERRED], named(vocabulary.HANDLED, rest))
+    return Timing([(chosen, others)], next(iter(reported), None), next(iter(starts), None))
+
+
+_PREFERRED = (vocabulary.TO, vocabulary.SAMPLED)
+
+
+def _sampling_time(times: list[When], layout: Layout, preferred: list[list[When]], later: list[When]) -> When:
+    def usual(when: When) -> bool:
+        return 2 * len(layout.cells(when.date[0])) >= len(layout.cells(layout.anchor))
+
+    def repeats_another(when: When) -> bool:
+        own = layout.cells(when.date[0])
+        return not when.clock and any(
+            all(cell.startswith(day.removesuffix(" 00:00:00")) for day, cell in zip(own, cells, strict=True))
+            for other in times
+            if len(cells := layout.cells(other.date[0])) == len(own) and (cells != own or other.date < when.date)
+        )
+
+    likely = [when for when in times if when not in later and usual(when) and not repeats_another(when)]
+    for choice in (times, *preferred, likely):
+        if len(choice) == 1:
+            return choice[0]
+    listed = " or ".join(repr(layout.header.texts[when.date[0]]) for when in (likely or times)[:4])
+    raise InputError(
+        f"{layout.sheet.label} has several columns of times. Which one dates a row, {listed}?\n"
+        "Give --time-column NAME, or set time_column under [read]."
+    )
+
+
+def _side_by_side(times: Sequence[When], layout: Layout) -> bool:
+    """Whether each time has values of its own to its right, as when a historian exports tag by tag."""
+    edges = [*(when.date[0] for when in times), len(layout.kinds)]
+    return len(times) > 1 and all(
+        not vocabulary.HANDLED.within(layout.header.texts[when.date[0]])
+        and edges[at + 1] - edges[at] > len(when.date + when.clock)
+        and FIGURE not in layout.kinds[: edges[0]][1:]
+        for at, when in enumerate(times)
+    ) and sum(FIGURE in layout.kinds[edges[at] : edges[at + 1]] for at in range(len(times))) > 1
+
+
+def _times(layout: Layout) -> list[When]:
+    names, kinds = layout.header.names, layout.kinds
+
+    def called(words: vocabulary.Words) -> list[int]:
+        return [column for column, name in enumerate(names) if words.equal(name)][:1]
+
+    dates = [
+        (column,)
+        for column, kind in enumerate(kinds)
+        if kind == DATE
+        or (kind == YEARLESS and vocabulary.TIME.within(names[column]))
+        or (names[column].casefold() in ("reported", "sampled_from"))
+    ]
+    if vocabulary.DATE_PARTS[0].equal(names[layout.anchor]):
+        dates = [tuple(column for words in vocabulary.DATE_PARTS for column in called(words))]  # type: ignore[list-item]
+    clocks = [
+        column
+        for column, kind in enumerate(kinds)
+        if kind == CLOCK or (kind in (FIGURE, EMPTY) and vocabulary.CLOCK.equal(names[column]))
+        if not any(column in date for date in dates)
+    ]
+    times = []
+    for date in dates:
+        timed = any(re.search(r"\d:\d", re.sub(r"\b(0?0|12):00(:00)?", "", cell)) for cell in layout.cells(date[0]))
+        beside = [column for column in (max(date) + 1, min(date) - 1) if column in clocks]
+        clock = [] if timed else beside[:1] or clocks[: len(dates) == 1]
+        clocks = [column for column in clocks if column not in clock]
+        if clock and vocabulary.FROM.within(names[clock[0]]) and clock[0] + 1 in clocks:
+            times.append(When(date, tuple(clock)))
+            clock = [clock[0] + 1]
+        elif clock and kinds[clock[0]] == FIGURE:
+            clock += called(vocabulary.MINUTE)
+        times.append(When(date, tuple(clock)))
+    return times
+
+
+def _joined(parts: Sequence[pl.Series], mark: str) -> pl.Series:
+    if len(parts) == 1:
+        return parts[0]
+    texts = [part.cast(pl.String).str.strip_chars().str.strip_suffix(".0") for part in parts]
+    return pl.select(pl.concat_str(texts, separator=mark)).to_series()

@@ -1,0 +1,99 @@
+"""The words by which headers and cells say what they are, in the languages that plants often use."""
+
+import re
+from functools import lru_cache
+
+from imhoff.plant_files.names import folded
+
+
+class Words:
+    """Words to look for in a header. `CollectionDate` and `collection_date` both hold `date`."""
+
+    def __init__(self, words: str) -> None:
+        self._pattern = "|".join(words.split())
+
+    def within(self, header: str) -> bool:
+        return bool(re.search(rf"(?<![a-z])(?:{self._pattern})(?![a-z])", _spaced(header)))
+
+    def equal(self, header: str) -> bool:
+        return bool(re.fullmatch(self._pattern, _spaced(header)))
+
+
+@lru_cache(maxsize=4096)
+def _spaced(header: str) -> str:
+    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.:]", " ", header[:200])
+    return folded(parted)
+
+
+TIME = Words(
+    r"date time datetime timestamp stamp ts day sampled collected epoch \w*datum \w*zeit zeitstempel zeitpunkt "
+    "heure horodatage fecha hora data ora tijd tid dato czas 时间 日期 時間 日時 日付 시간 일시 дата время"
+)
+CLOCK = Words(r"(?:(?:sample|collection)\s)?time hour hr zeit uhrzeit stunde heure hora ora tijd uur 时间 小时 时")
+DATE_PARTS = (
+    Words("year yr yyyy jahr année año ano anno jaar 年"),
+    Words("month mon mm monat mois mes mês mese maand 月"),
+    Words("day dd tag jour día dia giorno dag 日"),
+)
+MINUTE = Words("minute min minuto 分")
+REPORTED = Words("reported report known approved released authori[sz]ed result befund berichtet 报告")
+HANDLED = Words("received analy[sz]ed analysis entered modified created exported printed eingang")
+SAMPLED = Words(r"sampled? sampling collected collection taken probe\w* prélèvement muestreo 采样 取样")
+FROM = Words("from start started begin von beginn début inicio 开始")
+TO = Words("to end ended stop until bis ende fin 结束")
+
+VALUE = Words(
+    "values? val results? reading pv wert messwert ergebnis valeur résultat valor resultado valore waarde "
+    "varvalue 值 数值 结果 监测值 値 значение"
+)
+TAG = Words(
+    r"tags? tagname tagindex varname name parameter param analyte analysis determinand test variable signal "
+    r"sensor channel item metric series description measurement messgrösse kanal paramètre parámetro parametro "
+    "名称 参数 项目 指标 位号 变量 параметр"
+)
+PLACE = Words(r"location site station point place stream line basin \w*stelle ort lieu punto 点位 测点 地点")
+UNIT = Words("units? uom einheit unité unidad unidade unità eenheid 单位 単位")
+QUALITY = Words("quality status flag validity qualität qualité calidad 质量 状态")
+ASIDE = Words(
+    "remarks? comments? notes? operator analyst technician sampler by initials user method qualifier "
+    r"bemerkung\w* kommentar commentaires? remarques? observaciones opmerking 备注"
+)
+COUNTER = Words(r"# no nr n° index idx id row record unnamed\s\d+ level\s0 序号 index\slevel\s0")
+
+BAD = Words(r"bad invalid fault\w* fail\w* error timeout offline rejected schlecht ungültig störung 无效 故障")
+BLANKS = frozenset(("nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "---", "–", "—"))
+SWITCHES = (
+    ("false", "true"),
+    ("falsch", "wahr"),
+    ("off", "on"),
+    ("aus", "ein"),
+    ("no", "yes"),
+    ("stopped", "running"),
+    ("closed", "open"),
+)
+
+_MONTHS = (
+    "january januar jänner janvier enero janeiro gennaio januari",
+    "february februar février fevrier febrero fevereiro febbraio februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maio maggio mei maj",
+    "june juni juin junio junho giugno",
+    "july juli juillet julio julho luglio",
+    "august août aout agosto augustus",
+    "september septembre septiembre setembro settembre",
+    "october oktober octobre octubre outubro ottobre",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dezembro dicembre",
+)
+MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTHS, 1)
+    for name in names.split()
+    for length in (3, 4, 5, len(name))
+    if name[:length] != "jui"
+}
+DATE_FILLERS = Words(
+    r"(?:mon|tues?|wed|wednes|thu|thur|thurs|fri|sat|satur|sun)(?:day)? mo di mi do fr sa so \w+tag mittwoch "
+    r"st nd rd th de of at um t d г 年 月 日 日?(?:星期|周)\w 년 월 일"
+)
