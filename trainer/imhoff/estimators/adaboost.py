@@ -91,7 +91,7 @@ class AdaBoostRTRegressor(Regressor):
             errors.append(eps @ outputs)
         self.estimator_errors_ = np.vstack(errors)
         self.estimator_weights_ = np.array([mix.sum(axis=0) for mix in self._mixes])
-        if not isinstance(self._learner(), Regressor):
+        if not all(isinstance(e, Regressor) and e.network_ for e in self.estimators_):
             return ()
         return blend(
             (self._adapted(e, mix), mix)
@@ -160,7 +160,7 @@ class AdaBoostRTRegressor(Regressor):
 
 
 def _votes(eps: Floats) -> Floats:
-    """log(1 / B), as shares. An eps above 1/2 is legal here, and only a learner that misses all has no say."""
+    """log(1 / B), as shares. An eps above 1/2 is legal here: only a learner that misses all has no say."""
     votes = -np.log(eps)
     silent = ~votes.any(axis=0)
     if silent.any():

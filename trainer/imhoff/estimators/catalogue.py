@@ -23,7 +23,7 @@ _MODELS: dict[str, Regressor] = {
     "bp": e.BPRegressor(),
     "rbf": e.RBFRegressor(),
     "lm-fnn": e.LMFNNRegressor(),
-    "scn": e.SCNRegressor(penalty=None, max_nodes=30),
+    "scn": e.SCNRegressor(penalty=None, max_nodes=None),
     "scn-l1": e.SCNRegressor(penalty="l1"),
     "scn-l2": e.SCNRegressor(penalty="l2"),
     "scn-pls": e.SCNRegressor(penalty="pls"),

@@ -1,4 +1,4 @@
-"""Teaching skl2onnx the estimators. It is slow to import, so they are registered once something else loads it."""
+"""Converters for skl2onnx. It is slow to import, so they are registered once something else loads it."""
 
 from collections.abc import Callable
 from types import ModuleType

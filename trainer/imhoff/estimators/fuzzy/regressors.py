@@ -44,7 +44,7 @@ class FuzzyRegressor(GradientRegressor):
     def describe_rules(
         self, names: Sequence[str] | None = None, target: str = "y", units: Mapping[str, str] | None = None
     ) -> str:
-        """The rules as text. `units` are looked up by name, and names default to those of the fitted table."""
+        """The rules as text. `units` are looked up by name. Names default to those of the fitted table."""
         rules = self.rules()
         names = list(_check_feature_names_in(self, None) if names is None else names)
         if len(names) != self.n_features_in_:

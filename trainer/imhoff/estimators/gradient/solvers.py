@@ -26,7 +26,7 @@ def squared(e: Floats, w: Floats) -> tuple[float, Floats]:
 def descend(
     network: Network, theta: Floats, rows: Rows, loss: Loss, rate: float, epochs: Iterable[Iterable[Batch]]
 ) -> Floats:
-    """Plain gradient descent, a step for each batch. An epoch that diverges is undone, and the rate halved."""
+    """Gradient descent, a step for each batch. An epoch that diverges is undone, and the rate halved."""
     limit = DIVERGED * (1e-6 + rows.mse(network.forward(theta, rows.x)[0]))
     with np.errstate(all="ignore"):
         for batches in epochs:

@@ -22,6 +22,7 @@ ALPHAS = {
 }
 COMPONENTS = Ladder([1, 2, 3, 5, 7, 10, 15, 25, 40], 7)
 SHARPNESS = Ladder([1, 2, 4, 8, 16, 50, 150], 4)
+SIZES = Ladder([1, 2, 4, 8, 15, 30, 60, 120], 8)
 CANDIDATES_TO_CHOOSE_BY = 30
 
 
@@ -30,7 +31,7 @@ class SCNRegressor(Regressor):
 
     Parameters
     ----------
-    max_nodes : growth stops at this size, Lmax.
+    max_nodes : growth stops at this size, Lmax. None chooses it on the later rows.
     n_candidates : how many are drawn at each scale, Tmax.
     tol : growth stops once the root mean square of the residual, in the network's units, is this small.
     penalty : how output weights are found: least squares (None), Lasso ("l1"), ridge ("l2") or "pls".
@@ -54,7 +55,7 @@ class SCNRegressor(Regressor):
     """
 
     _parameter_constraints: ClassVar[Constraints] = {
-        "max_nodes": [COUNT],
+        "max_nodes": [COUNT, None],
         "n_candidates": [COUNT],
         "tol": [NON_NEGATIVE],
         "penalty": [StrOptions({"l1", "l2", "pls"}), None],
@@ -68,7 +69,7 @@ class SCNRegressor(Regressor):
 
     def __init__(
         self,
-        max_nodes: int = 100,
+        max_nodes: int | None = 100,
         n_candidates: int = 100,
         tol: float = 0.0,
         penalty: Literal["l1", "l2", "pls"] | None = "l2",
@@ -95,7 +96,7 @@ class SCNRegressor(Regressor):
         return ((0, 1), (0, 1)) if self.scaling == "range" else super()._ranges()
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Chain:
-        ladders = {}
+        ladders = {"max_nodes": SIZES.unless(self.max_nodes)}
         if self.penalty == "pls":
             ladders["n_components"] = COMPONENTS.unless(self.n_components)
         elif self.penalty:
@@ -109,18 +110,18 @@ class SCNRegressor(Regressor):
         return self._grow(rows, self.chosen_, self.n_candidates, seed)
 
     def _grow(self, rows: Rows, settings: Settings, n_candidates: int, seed: int) -> Chain:
-        d = rows.x.shape[1]
+        d, size = rows.x.shape[1], int(settings["max_nodes"])
         scales = [settings["sharpness"] * s / d**0.5 for s in SCALES] if self.scales is None else self.scales
         alpha = settings.get("alpha", 0.0)
         readout: Readout
         if self.penalty == "l1":
-            readout = Lasso(rows, self.max_nodes, alpha)
+            readout = Lasso(rows, size, alpha)
         elif self.penalty == "pls":
-            readout = PartialLeastSquares(rows, self.max_nodes, int(settings["n_components"]))
+            readout = PartialLeastSquares(rows, size, int(settings["n_components"]))
         else:
-            readout = LeastSquares(rows, self.max_nodes, alpha)
+            readout = LeastSquares(rows, size, alpha)
         search = Search(rows, n_candidates, scales, alpha if self.penalty == "l2" else 0.0)
-        nodes = search.grow(readout, self.max_nodes, self.tol, np.random.default_rng(seed))
+        nodes = search.grow(readout, size, self.tol, np.random.default_rng(seed))
         beta, intercept = readout.weights()
         used = beta.any(axis=1)
         self.node_scales_ = np.array([node.scale for node in nodes])[used]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A member of the front. Rho ignores gain, offset and the order of rows, so two more figures go with it."""
+    """A member of the front. Rho ignores gain, offset and the order of rows, so two figures are added."""
 
     network: Chain
     density_gap: float  # J1, in the network's units, on the rows searched.
@@ -40,12 +40,13 @@ Front = tuple[Solution, ...]
 
 
 def draw_front(axes: "Axes", front: Front, chosen: int) -> None:
-    """The trade between the objectives. Colour is the RMSE, and a ring marks the solution in use."""
+    """The trade between the objectives. Labels give number and place, and a ring marks the one in use."""
     gap, rho = [s.density_gap for s in front], [s.rho for s in front]
     points = axes.scatter(gap, rho, 16, [s.rmse for s in front], cmap="viridis_r")
     axes.plot(gap[chosen], rho[chosen], "ko", markersize=11, fillstyle="none", label=f"solution {chosen}")
     for k in np.unique(np.linspace(0, len(front) - 1, 5).round().astype(int)):
-        axes.annotate(str(k), (gap[k], rho[k]), (5, -11), textcoords="offset points", fontsize="small")
+        label = f"{k} ({k / max(len(front) - 1, 1):.2f})"
+        axes.annotate(label, (gap[k], rho[k]), (5, -11), textcoords="offset points", fontsize="small")
     axes.set(xlabel="Density gap J1 (lower is better)", ylabel="Trend fit ρ (higher is better)")
     axes.locator_params(nbins=5)
     axes.margins(0.1)

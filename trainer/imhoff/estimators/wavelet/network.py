@@ -23,7 +23,7 @@ class Wavelets(Network):
         v = rng.normal(0, 0.1, (n_nodes, rows.y.shape[1]))
         a, b = np.ones(n_nodes), np.linspace(-1, 1, n_nodes + 2)[1:-1] + 0.1
         # The estimates start about the mean: from far away, J1 gives almost no pull.
-        th_o = -(logit(rows.mean(rows.y)) if squashed else rows.mean(rows.y))
+        th_o = -(logit(rows.mean(rows.y).clip(0.1, 0.9)) if squashed else rows.mean(rows.y))
         super().__init__(w, v, a, b, w @ rows.mean(rows.x), th_o)
         self.anchor = pack(0 * w, 0 * v, a, b, 0 * b, th_o)
 

@@ -19,9 +19,9 @@ from imhoff_edge.arrays import Floats
 
 Series = NDArray[np.floating[Any]]
 
-BINS_PER_BANDWIDTH = 4
+BINS_PER_BANDWIDTH = 8
 PADDING = 8  # Bandwidths. Kernels further apart than this do not touch.
-MAX_BINS = 1024
+MAX_BINS = 2048
 
 
 def bandwidth(e: Series, v: float) -> Series:
