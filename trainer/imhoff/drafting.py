@@ -23,7 +23,9 @@ def draft_settings(settings: SensorSettings, folder: Path) -> str:
     plant = settings.read_plant()
     target, facts = plant.find(settings.target), survey(plant).series
     others = {name: found for name, found in facts.items() if name != target.name}
-    unfit = {name: why for name, found in others.items() if (why := _why_unfit(found, plant.series[name].doubt))}
+    unfit = {
+        name: why for name, found in others.items() if (why := _why_unfit(found, plant.series[name].doubt))
+    }
     inputs = {name: found for name, found in others.items() if name not in unfit}
     lab = settings.lab
     has_dates = target.dated or bool(target.results and target.results.dated.any())
@@ -58,7 +60,9 @@ def _why_unfit(facts: Facts, doubt: str) -> str:
 
 def _summary(facts: Facts) -> str:
     span = f"{facts.min:.4g} to {facts.max:.4g} {facts.unit}".rstrip()
-    return printable("; ".join([f"{span}, every {facts.period}" if facts.period else span, *remarks_on(facts)][:3]))
+    return printable(
+        "; ".join([f"{span}, every {facts.period}" if facts.period else span, *remarks_on(facts)][:3])
+    )
 
 
 def _given(options: ReadOptions | LabOptions) -> dict[str, object]:

@@ -32,8 +32,34 @@ def test_numbers_are_read_however_they_are_spelt(read, cells, expected):
 @pytest.mark.parametrize(
     "word",
     [
-        *("Bad", "I/O Timeout", "PENDING", "nil", "ND", "<LOD", "-", "?", "#-1", "#DIV/0!", "NaN", "inf", "Off"),
-        *("False", "-9999", "9999", "-999.25", "32767", "65535", "1e+30", "1.2.3", "12 or 13", "2-3", "1e999"),
+        *(
+            "Bad",
+            "I/O Timeout",
+            "PENDING",
+            "nil",
+            "ND",
+            "<LOD",
+            "-",
+            "?",
+            "#-1",
+            "#DIV/0!",
+            "NaN",
+            "inf",
+            "Off",
+        ),
+        *(
+            "False",
+            "-9999",
+            "9999",
+            "-999.25",
+            "32767",
+            "65535",
+            "1e+30",
+            "1.2.3",
+            "12 or 13",
+            "2-3",
+            "1e999",
+        ),
     ],
 )
 def test_a_word_or_sentinel_is_counted_and_never_becomes_a_number(read, word):
@@ -42,7 +68,9 @@ def test_a_word_or_sentinel_is_counted_and_never_becomes_a_number(read, word):
     assert sum(plant.find("x").rejected.values()) == 2
 
 
-@pytest.mark.parametrize("cells", [["1,234", "12"], ["0.8", "1.4", "1,234"], ["987", "1.234", "12.345", "750"]])
+@pytest.mark.parametrize(
+    "cells", [["1,234", "12"], ["0.8", "1.4", "1,234"], ["987", "1.234", "12.345", "750"]]
+)
 def test_a_mark_that_could_be_either_needs_a_setting(read, cells):
     with pytest.raises(InputError, match="--decimal"):
         read(column(*cells))

@@ -81,7 +81,10 @@ def test_units_are_parted_from_names(read, table):
         (f"time,In,,Out, // ,COD,TSS,COD,TSS // {A},1,2,3,4", ["In COD", "In TSS", "Out COD", "Out TSS"]),
         (f"time,Flow,Inlet, // ,,COD,TSS // {A},1,2,3", ["Flow", "COD", "TSS"]),
         (f"time,Place,COD,TSS // {A},In,1,2 // {B},Out,3,4", ["In COD", "In TSS", "Out COD", "Out TSS"]),
-        (f"time,Site,Analyte,Result // {A},In,COD,1 // {A},Out,COD,2 // {A},Out,TSS,3", ["In COD", "Out COD", "Out TSS"]),
+        (
+            f"time,Site,Analyte,Result // {A},In,COD,1 // {A},Out,COD,2 // {A},Out,TSS,3",
+            ["In COD", "Out COD", "Out TSS"],
+        ),
         (f"time,TagIndex,Val // {A},7,1 // {A},8,2 // {B},7,3 // {B},8,4", ["7", "8"]),
         (f"time,Line flow,Test result,pH value // {A},1,2,3", ["Line flow", "Test result", "pH value"]),
         (f"time,Sample name,COD // {A},S-1,1 // {B},S-2,2 // {C},S-3,3", ["COD"]),
@@ -137,7 +140,9 @@ def test_one_doubtful_series_stops_only_its_own_use(read):
 
 
 def test_files_join_by_name_unless_they_measure_different_things(read):
-    assert values(read(f"time,DO (mg/L) // {B},2 // {C},3", f"TIME,do // {A},1 // {B},2")) == {"DO": [1, 2, 3]}
+    assert values(read(f"time,DO (mg/L) // {B},2 // {C},3", f"TIME,do // {A},1 // {B},2")) == {
+        "DO": [1, 2, 3]
+    }
     assert list(read(f"t,Q (L/s) // {A},1", f"t,Q (m3/h) // {B},4").series) == ["Q (L/s)", "Q (m3/h)"]
     lines = [f"t,NAME // {A},{v} // {B},{v} // {C},{v}" for v in (1, 2)]
     assert values(read(*lines)) == {"a NAME": [1] * 3, "b NAME": [2] * 3}

@@ -15,7 +15,13 @@ from tests.trainer.plant_files.conftest import times, values
         *("15 mars 2024 14h30", "15 de marzo de 2024 14:30", "2024年3月15日 14时30分", "2024/3/15 下午 2:30"),
         *("20240315143000", "202403151430", "20240315T143000", "20240315 14:30", "15MAR2024:14:30:00"),
         *("14:30 15/03/2024", "15.03.2024 14.30.00", "2024-03-15_14-30-00", "2024-03-15 14:30:00 CET"),
-        *("45366.604166667", "45366,60417", "2024-03-15 02:30:00 PM", "2024. 3. 15. 14:30", "2024-03-15  14:30"),
+        *(
+            "45366.604166667",
+            "45366,60417",
+            "2024-03-15 02:30:00 PM",
+            "2024. 3. 15. 14:30",
+            "2024-03-15  14:30",
+        ),
     ],
 )
 def test_a_time_is_read_however_it_is_spelt(read, stamp):
@@ -27,16 +33,28 @@ def test_a_time_is_read_however_it_is_spelt(read, stamp):
     [
         ("Date,Time,DO // 15/3/2024,14:30,1 // 15/3/2024,24:00,2", ["15T14:30", "16T00:00"]),
         ("Time,Date,DO // 12:05 AM,3/15/2024,1 // 12:05 PM,3/15/2024,2", ["15T00:05", "15T12:05"]),
-        ("Date,Time,DO // 2024-03-15,08:00,1 // ,16:00,2 // 2024-03-16,08:00,3", ["15T08:00", "15T16:00", "16T08:00"]),
+        (
+            "Date,Time,DO // 2024-03-15,08:00,1 // ,16:00,2 // 2024-03-16,08:00,3",
+            ["15T08:00", "15T16:00", "16T08:00"],
+        ),
         ("Date,Hour,DO // 2024-03-15,0,1 // 2024-03-15,1,2", ["15T00:00", "15T01:00"]),
         ("Date,Time,DO // 2024-03-15,830,1 // 2024-03-15,1400,2", ["15T08:30", "15T14:00"]),
         ("Date,Time,DO // 45366,0.25,1 // 45366,0.5,2", ["15T06:00", "15T12:00"]),
         ("Date,Time,DO // 2024-03-15,8.30,1 // 2024-03-15,14.00,2", ["15T08:30", "15T14:00"]),
         ("Year,Month,Day,Hour,Minute,DO // 2024,3,15,8,5,1 // 2024,3,15,9,0,2", ["15T08:05", "15T09:00"]),
-        ("time,DO // 3/15/2024 12:00,1 // 3/16/2024,2 // 3/16/2024 12:00,3", ["15T12:00", "16T00:00", "16T12:00"]),
-        ("Date,Stamp,DO // 2024-03-15,2024-03-15 08:00,1 // 2024-03-16,2024-03-16 09:00,2", ["15T08:00", "16T09:00"]),
+        (
+            "time,DO // 3/15/2024 12:00,1 // 3/16/2024,2 // 3/16/2024 12:00,3",
+            ["15T12:00", "16T00:00", "16T12:00"],
+        ),
+        (
+            "Date,Stamp,DO // 2024-03-15,2024-03-15 08:00,1 // 2024-03-16,2024-03-16 09:00,2",
+            ["15T08:00", "16T09:00"],
+        ),
         ("Received,Sampled,DO // 2024-03-17 10:00,2024-03-15 08:00,1", ["15T08:00"]),
-        ("time,DO // 2024-03-16 08:00,2 // 2024-03-15 08:00,1 // 2024-03-16 08:00,2", ["15T08:00", "16T08:00"]),
+        (
+            "time,DO // 2024-03-16 08:00,2 // 2024-03-15 08:00,1 // 2024-03-16 08:00,2",
+            ["15T08:00", "16T08:00"],
+        ),
     ],
 )
 def test_times_come_from_one_column_or_several(read, table, expected):
@@ -55,9 +73,16 @@ def test_times_come_from_one_column_or_several(read, table, expected):
         ("time,DO // 08:00,1 // 09:00,2", "no column of dates"),
         ("A,B,DO // 2024-03-15 08:00,2024-03-15 09:00,1", "'A' or 'B'.*\n.*--time-column"),
         ("time,DO // " + " // ".join(f"2024-03-15 {h:02}:00-{h + 1:02}:00,1" for h in range(18)), "spans"),
-        ("time,DO // 2024-03-15,1 // " + " // ".join(f"2024-15-{d},1" for d in range(13, 20)), "row 3 has '2024-15-13'"),
+        (
+            "time,DO // 2024-03-15,1 // " + " // ".join(f"2024-15-{d},1" for d in range(13, 20)),
+            "row 3 has '2024-15-13'",
+        ),
         ("time,DO // 2024-03-15,1 // 0224-03-16,2", "stray date, 0224-03-16"),
-        ("time,DO // 1970-01-01 00:00:00,1 // " + " // ".join(f"2024-03-15 00:00:0{s},1" for s in range(9)), "1970"),
+        (
+            "time,DO // 1970-01-01 00:00:00,1 // "
+            + " // ".join(f"2024-03-15 00:00:0{s},1" for s in range(9)),
+            "1970",
+        ),
     ],
 )
 def test_what_is_ambiguous_gets_a_message(read, table, message):
@@ -68,9 +93,15 @@ def test_what_is_ambiguous_gets_a_message(read, table, message):
 def test_a_date_order_is_taken_from_a_setting_or_any_row_or_a_sister_file(read):
     unclear = "time,DO // 01/02/2024,1"
     assert times(read(unclear, date_order="mdy")) == ["2024-01-02"]
-    assert times(read(unclear + " // 01/02/2024,1" * 2000 + " // 13/02/2024,2")) == ["2024-02-01", "2024-02-13"]
+    assert times(read(unclear + " // 01/02/2024,1" * 2000 + " // 13/02/2024,2")) == [
+        "2024-02-01",
+        "2024-02-13",
+    ]
     assert times(read(unclear, "time,DO // 01/13/2024,2")) == ["2024-01-02", "2024-01-13"]
-    assert times(read("time,DO // 24-03-10,1 // 24-03-11,2", date_order="ymd")) == ["2024-03-10", "2024-03-11"]
+    assert times(read("time,DO // 24-03-10,1 // 24-03-11,2", date_order="ymd")) == [
+        "2024-03-10",
+        "2024-03-11",
+    ]
     with pytest.raises(InputError, match="--date-order"):
         read(unclear, "day,COD // 01/13/2024,2")
 
@@ -100,7 +131,9 @@ def test_a_few_impossible_or_stray_dates_are_reported(read):
 @pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0], [0, 1, 3, 2, 4, 5]])
 def test_the_repeated_hour_is_told_apart_by_the_order_of_rows(read, order):
     clocks = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
-    plant = read("t,DO // " + " // ".join(f"2024-10-27 {clocks[i]},{i}" for i in order), timezone="europe/berlin")
+    plant = read(
+        "t,DO // " + " // ".join(f"2024-10-27 {clocks[i]},{i}" for i in order), timezone="europe/berlin"
+    )
     assert values(plant) == {"DO": [0, 1, 2, 3, 4, 5]}
     assert set(np.diff(plant.find("DO").times)) == {1_800_000}
 
@@ -122,7 +155,11 @@ def test_offsets_give_the_zone_in_which_other_files_are_read(read):
 
 @pytest.mark.parametrize(
     "table",
-    ["time,DO // 2024-03-15T13:30:00Z,1", "Time (UTC),DO // 2024-03-15 13:30,1", "time,DO // 1710509400000,1"],
+    [
+        "time,DO // 2024-03-15T13:30:00Z,1",
+        "Time (UTC),DO // 2024-03-15 13:30,1",
+        "time,DO // 1710509400000,1",
+    ],
 )
 def test_utc_beside_local_time_needs_the_zone(read, table):
     lab = "time,COD // 2024-03-15 14:30,3"

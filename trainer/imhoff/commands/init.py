@@ -31,7 +31,9 @@ def run(args: Namespace) -> None:
     check_writable(args.output)
     if args.output.is_file():
         raise InputError(f"{args.output} exists already. Delete it, or give another name with -o.")
-    settings = SensorSettings(tuple(args.files), args.target, read=reading_options(args), lab=lab_options(args))
+    settings = SensorSettings(
+        tuple(args.files), args.target, read=reading_options(args), lab=lab_options(args)
+    )
     text = draft_settings(settings, args.output.parent)
     with replacing(args.output) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -14,7 +14,13 @@ EXAMPLE = "imhoff inspect historian/*.csv lab.xlsx --timezone Europe/Berlin"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="plant files, folders or globs, or one sensor.toml")
+    add(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="plant files, folders or globs, or one sensor.toml",
+    )
     add("--json", action="store_true", help="print the facts as JSON")
     add_reading_arguments(parser)
 

@@ -53,7 +53,10 @@ def read_body(layout: Layout, not_numbers: Collection[int], options: ReadOptions
         row += len(block)
     label = layout.sheet.label
     return Body(
-        {c: gatherer.finish(options, f"{label} in its column {names[c]!r},") for c, gatherer in gatherers.items()},
+        {
+            c: gatherer.finish(options, f"{label} in its column {names[c]!r},")
+            for c, gatherer in gatherers.items()
+        },
         {column: pl.concat(blocks or [pl.Series(dtype=pl.String)]) for column, blocks in texts.items()},
     )
 

@@ -16,11 +16,15 @@ from imhoff_edge.errors import InputError
 
 MAX_WORDS = 50
 
-_READING = re.compile(r"""['="]*(<=?|>=?|≤|≥)? ?([-+]?[.,]?\d[\d.,' ]*?(?:[eE][-+]?\d+)?) ?([^\d.,' ].*?)??"?""")
+_READING = re.compile(
+    r"""['="]*(<=?|>=?|≤|≥)? ?([-+]?[.,]?\d[\d.,' ]*?(?:[eE][-+]?\d+)?) ?([^\d.,' ].*?)??"?"""
+)
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
 _TWOFOLD = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _PROOF = {
-    mark: re.compile(rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?$")
+    mark: re.compile(
+        rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?$"
+    )
     for mark, other in (".,", ",.")
 }
 
@@ -75,7 +79,9 @@ class Mark:
     sure: bool
 
 
-def decimal_marks(columns: Mapping[int, Sequence[str]], options: ReadOptions, *, typed: bool) -> dict[int, Mark]:
+def decimal_marks(
+    columns: Mapping[int, Sequence[str]], options: ReadOptions, *, typed: bool
+) -> dict[int, Mark]:
     """Each column's own numbers decide. Where they could be read both ways, the other columns' do."""
     texts = {column: "\n".join(cells) for column, cells in columns.items()}
     proofs = {
@@ -130,13 +136,19 @@ class Gatherer:
 
 def _with_spelt_numbers(cells: Cells, mark: Mark, options: ReadOptions, where: str) -> Cells:
     distinct = cells.texts.unique()
-    likely = distinct.filter(distinct.str.contains(r"^[^\p{L}]{0,4}\p{Nd}") & (distinct.str.len_bytes() < 100))
+    likely = distinct.filter(
+        distinct.str.contains(r"^[^\p{L}]{0,4}\p{Nd}") & (distinct.str.len_bytes() < 100)
+    )
     parts = {text: found for text in likely.sort() if (found := _parts(text))}
     if not parts:
         return cells
     twofold = [text for text, (_, digits, _) in parts.items() if _is_twofold(digits, mark.sign)]
     other = "," if mark.sign == "." else "."
-    mixed = twofold and not options.decimal and _PROOF[other].search("\n".join(digits for _, digits, _ in parts.values()))
+    mixed = (
+        twofold
+        and not options.decimal
+        and _PROOF[other].search("\n".join(digits for _, digits, _ in parts.values()))
+    )
     if twofold and not (options.decimal or mixed) and (not mark.sure or _are_small(cells.values)):
         raise InputError(
             f"{where} has {twofold[0]!r}, where {other!r} could be the decimal mark or part the thousands.\n"
@@ -188,7 +200,11 @@ def in_one_unit(cells: Cells, unit: str) -> tuple[Cells, str]:
         return cells, unit
     texts = cells.texts.filter(read)
     lettered = texts.filter(texts.str.contains(r"[\p{L}%℃]")).value_counts().rows()
-    units = {text: found[2] for text, _ in sorted(lettered, key=lambda row: (-row[1], row[0])) if (found := _parts(text)) and found[2]}
+    units = {
+        text: found[2]
+        for text, _ in sorted(lettered, key=lambda row: (-row[1], row[0]))
+        if (found := _parts(text)) and found[2]
+    }
     unit = unit or next(iter(units.values()), "")
     foreign = cells.texts.is_in([text for text, own in units.items() if unit_key(own) != unit_key(unit)])
     return cells.rewritten(cells.rows[foreign.to_numpy()], cells.texts.filter(foreign)), unit

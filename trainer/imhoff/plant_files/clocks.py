@@ -45,7 +45,11 @@ def read_clocks(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
     half = pl.coalesce("after", "before").str.to_lowercase()
     hour = pl.col("hour").cast(pl.Int64)
-    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * half.is_in(["p", "下午", "오후"]))
+    hour = (
+        pl.when(half.is_null() | (hour > 12))
+        .then(hour)
+        .otherwise(hour % 12 + 12 * half.is_in(["p", "下午", "오후"]))
+    )
     fraction = (("0." + pl.col("fraction")).cast(pl.Float64) * SECOND).round().cast(pl.Int64).fill_null(0)
     since = hour * HOUR + number("minute") * MINUTE + number("second") * SECOND + fraction
     offset = (number("hours") * HOUR + number("minutes") * MINUTE) * (1 - 2 * pl.col("sign").eq_missing("-"))

@@ -71,14 +71,17 @@ def days_of(texts: Sequence[str], options: ReadOptions, label: str) -> tuple[lis
     full = sum(day.year != NO_YEAR for found in readings for day in list(found.values())[:1])
     if 2 * full > sum(map(bool, readings)):  # Then a date without a year is a heading, such as `Jan 24`.
         readings = [{k: day for k, day in found.items() if day.year != NO_YEAR} for found in readings]
-    unclear = {text: found for text, found in zip(texts, readings, strict=True) if found and PLAIN not in found}
+    unclear = {
+        text: found for text, found in zip(texts, readings, strict=True) if found and PLAIN not in found
+    }
     order = _order(unclear, options.date_order, label) if unclear else PLAIN
     return [found.get(PLAIN) or found.get(order) for found in readings], order
 
 
 def _order(unclear: dict[str, Readings], given: str | None, label: str) -> str:
     misfits = {
-        order: [text for text, found in unclear.items() if order not in found] for order in ("dmy", "mdy", "ymd")
+        order: [text for text, found in unclear.items() if order not in found]
+        for order in ("dmy", "mdy", "ymd")
     }
     if given and not misfits[given]:
         return given
@@ -131,5 +134,7 @@ def with_years(days: Ints, year: int | None, label: str, example: str) -> Ints:
     if (placed.astype("datetime64[D]").astype("datetime64[M]") != moved).any():
         raise InputError(f"{label} has a 29 February, which --year {year} does not allow.")
     if np.ptp(placed) > 366:
-        raise InputError(f"{label} has dates without a year that run for more than one. Export it with years.")
+        raise InputError(
+            f"{label} has dates without a year that run for more than one. Export it with years."
+        )
     return placed

@@ -14,7 +14,9 @@ _NUMBERS = range(2, 6)
 def describe(survey: Survey) -> str:
     rows = [_HEADINGS, *(_row(name, facts) for name, facts in survey.series.items())]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(_padded(row[at], widths[at], at in _NUMBERS) for at in range(len(row))) for row in rows]
+    table = [
+        "  ".join(_padded(row[at], widths[at], at in _NUMBERS) for at in range(len(row))) for row in rows
+    ]
     remarks = [f"{name}: {remark}." for name, facts in survey.series.items() for remark in remarks_on(facts)]
     dead = ", ".join(
         f"{name} ({_counted(words, 2) or 'empty'})" for name, words in survey.without_numbers.items()
@@ -59,7 +61,10 @@ def remarks_on(facts: Facts) -> Iterator[str]:
 
 
 def _row(name: str, facts: Facts) -> tuple[str, ...]:
-    figures = (f"{figure:,.0f}" if 1000 <= abs(figure) < 1e9 else f"{figure:.4g}" for figure in (facts.min, facts.mean, facts.max))
+    figures = (
+        f"{figure:,.0f}" if 1000 <= abs(figure) < 1e9 else f"{figure:.4g}"
+        for figure in (facts.min, facts.mean, facts.max)
+    )
     span = (_time(time, facts) for time in (facts.first, facts.last))
     return (name, facts.unit, f"{facts.count:,}", *figures, *span, facts.period or "")
 

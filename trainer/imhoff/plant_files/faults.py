@@ -21,7 +21,9 @@ OPC_GOOD, OPC_UNCERTAIN = 192, 64
 
 def without_sentinels(cells: Cells, missing: Sequence[str]) -> Cells:
     """A number such as -9999 is a sentinel if no reading comes within a third of it. A flow can be 9999."""
-    named = pl.Series([text.replace(",", ".") for text in missing], dtype=pl.String).cast(pl.Float64, strict=False)
+    named = pl.Series([text.replace(",", ".") for text in missing], dtype=pl.String).cast(
+        pl.Float64, strict=False
+    )
     if named.count():
         cells = _without(cells, np.flatnonzero(np.isin(cells.values, named.drop_nulls().to_numpy())))
     for sign, extreme in ((1, np.fmax), (-1, np.fmin)):
@@ -59,7 +61,9 @@ def with_quality(cells: Cells, quality: pl.Series) -> Cells:
     quality = quality.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
     marks = quality.drop_nulls().unique().head(1000).to_list()
     opc = str(OPC_GOOD) in marks
-    bad = [m for m in marks if vocabulary.BAD.within(m) or (opc and m.isdecimal() and int(m[:9]) < OPC_UNCERTAIN)]
+    bad = [
+        m for m in marks if vocabulary.BAD.within(m) or (opc and m.isdecimal() and int(m[:9]) < OPC_UNCERTAIN)
+    ]
     rows = np.flatnonzero(quality.is_in(bad).fill_null(False).to_numpy() & np.isfinite(cells.values))
     return cells.rewritten(rows, "quality " + quality.gather(rows))
 
@@ -71,4 +75,6 @@ def with_limits(cells: Cells, signs: pl.Series, options: ReadOptions) -> Cells:
     plain[cells.rows] = False
     rows = np.flatnonzero(signs.is_in(["<", ">"]).fill_null(False).to_numpy() & plain)
     limits, signs = cells.values[rows], signs.gather(rows)
-    return cells.rewritten(rows, signs + _spelt(limits), limits * np.where(signs == "<", options.share_of_limit, 1))
+    return cells.rewritten(
+        rows, signs + _spelt(limits), limits * np.where(signs == "<", options.share_of_limit, 1)
+    )

@@ -10,7 +10,9 @@ from imhoff.plant_files.names import is_unit, split_unit
 from imhoff.plant_files.sheet import Rows
 
 MAX_HEADER_ROWS = 12
-NUMBER = re.compile(r"[-+−<>≤≥]? ?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?(?: ?%| ?[a-zA-Zµ°]\w{0,2}/\w+)?")
+NUMBER = re.compile(
+    r"[-+−<>≤≥]? ?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?(?: ?%| ?[a-zA-Zµ°]\w{0,2}/\w+)?"
+)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ class Joiner:
         cased = {name for (_, name, _), count in spellings.items() if count > 1}
         named: dict[str, list[Piece]] = {}
         for piece in pieces:
-            named.setdefault(piece.name if folded(piece.name) in cased else folded(piece.name), []).append(piece)
+            named.setdefault(piece.name if folded(piece.name) in cased else folded(piece.name), []).append(
+                piece
+            )
         series = [self._series(name, parts) for group in named.values() for name, parts in self._apart(group)]
         doubts = [one.doubt for one in series if one.doubt]
         if doubts and 2 * len(doubts) >= sum(bool(np.isfinite(one.values).any()) for one in series):
@@ -69,7 +71,9 @@ class Joiner:
                 yield f"{name} ({units.get(key, 'no unit')})", [p for p in group if unit_key(p.unit) == key]
         elif len(group) > 1 and not self._options.repeats and self._differ(group):
             distinct = len({piece.title for piece in group}) == len(group)
-            self._notes.append(f"{name} differs between files that cover the same time, so these are kept apart.")
+            self._notes.append(
+                f"{name} differs between files that cover the same time, so these are kept apart."
+            )
             for piece in group:
                 source = piece.title if distinct else piece.label
                 yield source if vocabulary.VALUE.equal(name) else f"{source} {name}", [piece]
@@ -102,13 +106,17 @@ class Joiner:
             if not all(line.dated.all() for line in lines):
                 lines = [self._literal(line) if line.midnights else line for line in lines]
             times = _chained([line.times for line in lines])
-            line = Timeline(times, _chained([line.dated for line in lines]), all(line.midnights for line in lines))
+            line = Timeline(
+                times, _chained([line.dated for line in lines]), all(line.midnights for line in lines)
+            )
             if (times[1:] > times[:-1]).all():
                 self._orders[key] = _Order(line, slice(None), None, times)
             else:
                 rows = np.argsort(times, kind="stable")
                 starts = np.flatnonzero(np.diff(times[rows], prepend=times[rows[0]] - 1))
-                self._orders[key] = _Order(line, rows, starts if len(starts) < len(rows) else None, times[rows[starts]])
+                self._orders[key] = _Order(
+                    line, rows, starts if len(starts) < len(rows) else None, times[rows[starts]]
+                )
         return self._orders[key]
 
     def _literal(self, line: Timeline) -> Timeline:
@@ -160,7 +168,9 @@ class Joiner:
         return replace(series, values=np.where(differ, kept, low), repeated=repeated, conflicts=conflicts)
 
     def _results(self, pieces: list[Piece], line: Timeline, values: Floats) -> Results | None:
-        if not any(piece.reported or piece.sampled_from for piece in pieces) and (line.dated.all() or not line.dated.any()):
+        if not any(piece.reported or piece.sampled_from for piece in pieces) and (
+            line.dated.all() or not line.dated.any()
+        ):
             return None
         reported = _chained([self._known(piece.reported, len(piece.cells.values)) for piece in pieces])
         starts = [
@@ -174,7 +184,9 @@ class Joiner:
         sound = sound[::-1] if keep == "last" else sound
         told_by = [line.times[sound]] + ([] if keep in ("first", "last") else [values[sound].view(np.int64)])
         rows = sound[np.unique(np.column_stack(told_by), axis=0, return_index=True)[1]]
-        return Results(line.times[rows], values[rows], line.dated[rows], reported[rows], _chained(starts)[rows])
+        return Results(
+            line.times[rows], values[rows], line.dated[rows], reported[rows], _chained(starts)[rows]
+        )
 
     def _known(self, reported: Stamps | None, count: int) -> Ints:
         """A result reported on a date is surely known by the end of it."""

@@ -28,7 +28,9 @@ def samples_of(series: Series, lab: LabOptions, zone: str | None, probes_dated: 
     start = end - (lab.composite or 0)
     windowed = rows.sampled_from != NEVER
     dated = rows.dated & ~windowed
-    if series.midnights:  # A time that was written out stands, unless the settings or the probes speak of days.
+    if (
+        series.midnights
+    ):  # A time that was written out stands, unless the settings or the probes speak of days.
         literal = windowed | (not (probes_dated or lab.grab or lab.composite or lab.starts or lab.ends))
         end[literal] = start[literal] = to_utc(to_wall(end[literal], zone) - DAY, zone)
         dated &= ~literal

@@ -107,9 +107,10 @@ def _runs_across(kinds: list[list[int]]) -> bool:
         dates = [column for column, kind in enumerate(row) if kind >= YEARLESS]
         if len(dates) > 1 + row.count(FIGURE):
             below = Counter(other[column] for other in kinds[at + 1 :] for column in dates)
-            if below[FIGURE] > below[DATE] + below[YEARLESS] and _usual(
-                [other[dates[0]] for other in kinds[at + 1 :]]
-            ) < YEARLESS:
+            if (
+                below[FIGURE] > below[DATE] + below[YEARLESS]
+                and _usual([other[dates[0]] for other in kinds[at + 1 :]]) < YEARLESS
+            ):
                 return 2 * len(dates) >= max(len(other) - other.count(EMPTY) for other in kinds)
     return False
 
@@ -137,8 +138,9 @@ def _anchor(head: Rows, kinds: list[list[int]]) -> tuple[int, list[int]]:
 
 def _tests_of_numbers(words: Sequence[str], *, first: bool) -> list[Callable[[str], object]]:
     def between(low: float, high: float, scales: Sequence[float] = (1,)) -> Callable[[str], bool]:
-        return lambda text: bool(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", text)) and any(
-            low <= float(text) / scale <= high for scale in scales
+        return lambda text: (
+            bool(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", text))
+            and any(low <= float(text) / scale <= high for scale in scales)
         )
 
     if any(map(vocabulary.DATE_PARTS[0].equal, words)):
@@ -180,4 +182,6 @@ def _without_rows(sheet: Sheet, kinds: list[list[int]]) -> Layout:
     if any(CLOCK in row for row in kinds):
         raise NoTableError(f"{sheet.label} has times of day, but no column of dates.")
     example = " | ".join(sheet.head[filled[len(filled) // 2]])
-    raise NoTableError(f"{sheet.label} has no column of dates or times that can be read. A row: {example!r:.80}")
+    raise NoTableError(
+        f"{sheet.label} has no column of dates or times that can be read. A row: {example!r:.80}"
+    )

@@ -31,7 +31,9 @@ def may_name(header: str) -> bool:
     return not any(words.within(header) for words in aside)
 
 
-def naming_columns(layout: Layout, words: Mapping[int, pl.Series], times: Ints, *, one_value: bool) -> list[int]:
+def naming_columns(
+    layout: Layout, words: Mapping[int, pl.Series], times: Ints, *, one_value: bool
+) -> list[int]:
     """Which columns of words name the series, judged by their headers and by the repeats that they explain."""
     names = layout.header.names
     if not words or not len(times):
@@ -52,7 +54,9 @@ def naming_columns(layout: Layout, words: Mapping[int, pl.Series], times: Ints, 
             keys.append(column)
         elif distinct(*keys) < groups and distinct(column) <= max(len(times) / 2, 2):
             moments = distinct("time", *keys)
-            explains = distinct("time", *keys, column) - moments > max(0.1 * moments, 0.5 * (len(times) - moments))
+            explains = distinct("time", *keys, column) - moments > max(
+                0.1 * moments, 0.5 * (len(times) - moments)
+            )
             if explains or place or (tag and not keys):
                 keys.append(column)
     if len(keys) > 2:
@@ -88,7 +92,9 @@ def groups(keys: Sequence[pl.Series], units: pl.Series | None, label: str) -> It
     for (*parts, unit), rows in zip(grouped.drop("row").rows(), grouped["row"], strict=True):
         name = " ".join(" ".join(filter(None, parts)).split()) or "unnamed"
         by_unit = found.setdefault(spellings.setdefault(folded(name), name), {})
-        by_unit.setdefault(spellings.setdefault(folded(f"[{unit or ''}]"), (unit or "").strip()), []).append(rows.to_numpy())
+        by_unit.setdefault(spellings.setdefault(folded(f"[{unit or ''}]"), (unit or "").strip()), []).append(
+            rows.to_numpy()
+        )
     for name, by_unit in found.items():
         if "" in by_unit and len(by_unit) > 1:
             unitless = by_unit.pop("")

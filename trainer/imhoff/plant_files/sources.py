@@ -19,7 +19,9 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def layouts_of(sources: Any, options: ReadOptions, notes: list[str]) -> Iterator[Layout]:
-    listed = sources if isinstance(sources, Sequence | Iterator) and not isinstance(sources, str) else [sources]
+    listed = (
+        sources if isinstance(sources, Sequence | Iterator) and not isinstance(sources, str) else [sources]
+    )
     paths: dict[Path, tuple[Path, bool]] = {}
     frames = []
     for source in listed:
@@ -52,7 +54,13 @@ def _files(path: Path) -> list[Path]:
         found = [Path(name) for name in glob.glob(str(path.expanduser()), recursive=True)]  # noqa: PTH207
     files = sorted(file for file in found if file.is_file() and not file.name.startswith((".", "~$")))
     if not files:
-        why = "holds no plant files" if path.is_dir() else "not a file on disk" if path.exists() else "no such file"
+        why = (
+            "holds no plant files"
+            if path.is_dir()
+            else "not a file on disk"
+            if path.exists()
+            else "no such file"
+        )
         raise InputError(f"{path}: {why}.")
     return files
 
@@ -85,7 +93,11 @@ def _file_layouts(path: Path, options: ReadOptions, *, only_workbook: bool) -> l
     filled = {name: layout for name, layout in found.items() if layout.rows and layout.has_numbers()}
     chosen = filled or found
     if not chosen:
-        raise min(faults, key=lambda fault: isinstance(fault, NoTableError), default=NoTableError(f"{path} is empty."))
+        raise min(
+            faults,
+            key=lambda fault: isinstance(fault, NoTableError),
+            default=NoTableError(f"{path} is empty."),
+        )
     if len(chosen) > 1 and not matching:
         raise InputError(
             f"{path} has data on several sheets: {_listed(list(chosen))}.\n"

@@ -61,7 +61,9 @@ def read_stamps(cells: pl.Series, options: ReadOptions, label: str, *, typed: bo
         whole = np.where(wall == NEVER, NEVER, (wall + SECOND // 2) // SECOND * SECOND)
         wall = whole if (np.abs(whole - wall) < 50).all() else wall
     if offset is not None and np.ptp(offset[offset != NEVER]) > DAY // 2 + DAY // 24:
-        raise InputError(f"{label} seems to have spans such as 08:00-09:00 for times. Each row needs one time.")
+        raise InputError(
+            f"{label} seems to have spans such as 08:00-09:00 for times. Each row needs one time."
+        )
     return Stamps(wall, bare, offset, typed, None, order)
 
 
@@ -80,7 +82,10 @@ def with_clocks(days: Stamps, clocks: pl.Series, undated: Bools) -> Stamps:
 def _clock_texts(clocks: pl.Series) -> pl.Series:
     """Numbers too: an hour, 830 for 08:30, or a spreadsheet's fraction of a day."""
     numbers = clocks.str.replace(",", ".").cast(pl.Float64, strict=False)
-    if numbers.count() * 2 <= clocks.count() or (clocks.str.contains(r"^\d\d?\.[0-5]\d$") | numbers.is_null()).all():
+    if (
+        numbers.count() * 2 <= clocks.count()
+        or (clocks.str.contains(r"^\d\d?\.[0-5]\d$") | numbers.is_null()).all()
+    ):
         return pl.select(pl.coalesce(parted(clocks)[1], clocks)).to_series()
     n = pl.lit(numbers)
     seconds = (
@@ -142,7 +147,8 @@ def _counted(numbers: pl.Series) -> tuple[Ints, Bools]:
     """Spreadsheet serials, and Unix time in seconds or thousandths of them, which is UTC."""
     n = pl.lit(numbers)
     unix = pl.coalesce(
-        pl.when((n / scale).is_between(*UNIX_SECONDS)).then(n / scale * SECOND) for scale in (1, 1e3, 1e6, 1e9)
+        pl.when((n / scale).is_between(*UNIX_SECONDS)).then(n / scale * SECOND)
+        for scale in (1, 1e3, 1e6, 1e9)
     )
     serial = pl.when(n.is_between(*SERIALS)).then(((n - SERIALS[0]) * (DAY // SECOND)).round() * SECOND)
     read = pl.select(time=pl.coalesce(unix, serial).round().cast(pl.Int64), unix=unix.is_not_null())
@@ -153,7 +159,8 @@ def _check_not_half_converted(converted: Ints, left: Stamps, label: str) -> None
     """Excel, opening 01/02/2024 and 13/02/2024 in the wrong locale, swaps the first and leaves the second."""
     if left.order and len(np.unique(converted // DAY)) > 2:
         low, high = (
-            pl.Series(times[times != NEVER]).cast(pl.Datetime("ms")).dt.day() for times in (converted, left.wall)
+            pl.Series(times[times != NEVER]).cast(pl.Datetime("ms")).dt.day()
+            for times in (converted, left.wall)
         )
         if (low <= 12).all() and (high > 12).all():
             raise InputError(

@@ -48,11 +48,14 @@ def read_table(layout: Layout, options: ReadOptions) -> Table:
         table.order = table.order or stamps.order
         ordered = replace(options, date_order=stamps.order or options.date_order)  # type: ignore[arg-type]
         reported, sampled_from = (
-            other and other.read(body.texts, layout, ordered) for other in (timing.reported, timing.sampled_from)
+            other and other.read(body.texts, layout, ordered)
+            for other in (timing.reported, timing.sampled_from)
         )
         none = Cells(np.zeros(0), np.zeros(0, np.int64), pl.Series(dtype=pl.String))
         frame = Piece("", "", layout.sheet.label, layout.sheet.title, stamps, none, reported, sampled_from)
-        table.pieces += _pieces(table, body, frame, [c for c in columns if c not in keys], keys, value, options)
+        table.pieces += _pieces(
+            table, body, frame, [c for c in columns if c not in keys], keys, value, options
+        )
     when = timing.tables[0][0]
     if len(timing.tables) > 1:
         table.decisions.append(f"{len(timing.tables)} tables side by side")
@@ -71,7 +74,9 @@ def _dated_rows(table: Table, body: Body, when: When, stamps: Stamps, columns: S
         numbered |= np.isfinite(body.numbers[column].values[undated])
     if len(lost := undated[numbered]):
         parts = [body.texts[column].gather(lost).cast(pl.String) for column in when.date + when.clock]
-        texts = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series().str.strip_chars()
+        texts = (
+            pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series().str.strip_chars()
+        )
         meant = texts.str.contains(r"^$|[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|^[0-9.,]+$")
         at = int(meant.arg_max() or 0)
         example = f"row {table.layout.first + lost[at] + 1} has {texts[at] or 'none'!r:.40}"
@@ -81,23 +86,35 @@ def _dated_rows(table: Table, body: Body, when: When, stamps: Stamps, columns: S
                 f"{table.layout.sheet.label} has {len(lost)} rows of numbers without a time that can be read: {example}."
             )
         count = "a row" if len(lost) == 1 else f"{len(lost)} rows"
-        table.notes.append(f"{table.layout.sheet.label}: left out {count} of numbers without a time ({example}).")
+        table.notes.append(
+            f"{table.layout.sheet.label}: left out {count} of numbers without a time ({example})."
+        )
     return np.flatnonzero(stamps.wall != NEVER)
 
 
 def _pieces(
-    table: Table, body: Body, frame: Piece, columns: list[int], keys: list[int], value: int | None, options: ReadOptions
+    table: Table,
+    body: Body,
+    frame: Piece,
+    columns: list[int],
+    keys: list[int],
+    value: int | None,
+    options: ReadOptions,
 ) -> Iterator[Piece]:
     layout = table.layout
     names, units = layout.header.names, layout.header.units
     words = {column: body.texts[column] for column in columns if _is_wordy(layout, body, column)}
     measured = [c for c in columns if c not in words and not _is_aside(layout, body, c) and c != value]
-    generic = [c for c in columns if vocabulary.VALUE.within(names[c]) and not vocabulary.UNIT.within(names[c])]
+    generic = [
+        c for c in columns if vocabulary.VALUE.within(names[c]) and not vocabulary.UNIT.within(names[c])
+    ]
     if not keys:
         naming = {column: cells for column, cells in words.items() if long_tables.may_name(names[column])}
         one_value = value is not None or bool(generic) or len(measured) == 1
         if not naming and len(generic) == 1:  # Tags may be numbers.
-            naming = {c: body.texts[c] for c in measured if c in body.texts and vocabulary.TAG.within(names[c])}
+            naming = {
+                c: body.texts[c] for c in measured if c in body.texts and vocabulary.TAG.within(names[c])
+            }
         if naming and value is None and any(vocabulary.TAG.within(names[column]) for column in naming):
             value = long_tables.value_column(layout, generic)
         keys = long_tables.naming_columns(layout, naming, frame.stamps.wall, one_value=one_value)
@@ -112,16 +129,26 @@ def _pieces(
                     yield _own_rows(replace(frame, name=name, unit=units[column], cells=cells), frame)
         return
     chosen = [value] if value is not None else [column for column in measured if column not in keys]
-    table.decisions.append(f"series named by {_listed(layout, keys or chosen)}, values in {_listed(layout, chosen)}")
+    table.decisions.append(
+        f"series named by {_listed(layout, keys or chosen)}, values in {_listed(layout, chosen)}"
+    )
     unit = next((body.texts[c] for c in words if vocabulary.UNIT.within(names[c]) and len(chosen) == 1), None)
-    by = [body.texts[column] for column in keys] or [pl.repeat(names[chosen[0]], len(frame.stamps.wall), eager=True)]
-    qualified = {column: _qualified(layout, body, column, options, alone=len(chosen) == 1) for column in chosen}
+    by = [body.texts[column] for column in keys] or [
+        pl.repeat(names[chosen[0]], len(frame.stamps.wall), eager=True)
+    ]
+    qualified = {
+        column: _qualified(layout, body, column, options, alone=len(chosen) == 1) for column in chosen
+    }
     for key, own_unit, rows in long_tables.groups(by, unit, frame.label):
         shared = replace(frame, cells=qualified[chosen[0]])[rows] if chosen else frame
         for column in chosen:
-            alone = value is not None or (len(chosen) == 1 and any(vocabulary.TAG.within(names[c]) for c in keys))
+            alone = value is not None or (
+                len(chosen) == 1 and any(vocabulary.TAG.within(names[c]) for c in keys)
+            )
             name, in_name = split_unit(key) if alone else (f"{key} {names[column]}", "")
-            yield replace(shared, name=name, unit=own_unit or in_name or units[column], cells=qualified[column][rows])
+            yield replace(
+                shared, name=name, unit=own_unit or in_name or units[column], cells=qualified[column][rows]
+            )
 
 
 def _is_wordy(layout: Layout, body: Body, column: int) -> bool:
@@ -133,7 +160,9 @@ def _is_wordy(layout: Layout, body: Body, column: int) -> bool:
         return False
     some = cells.texts.gather_every(1 + len(cells.texts) // 200).unique().to_list()
     known = {*vocabulary.BLANKS, *(word for pair in vocabulary.SWITCHES for word in pair)}
-    labelling = vocabulary.UNIT.within(layout.header.names[column]) or len(cells.rows) > 0.9 * len(cells.values)
+    labelling = vocabulary.UNIT.within(layout.header.names[column]) or len(cells.rows) > 0.9 * len(
+        cells.values
+    )
     return labelling and not all(folded(word) in known or vocabulary.BAD.within(word) for word in some)
 
 
@@ -142,7 +171,11 @@ def _is_aside(layout: Layout, body: Body, column: int) -> bool:
     name, values = layout.header.names[column], body.numbers[column].values
     if (not name or vocabulary.COUNTER.equal(name)) and len(values) > 1:
         return bool((values % 1 == 0).all() and np.mean(np.diff(values) > 0) > 0.9)
-    return layout.kinds[column] == CLOCK or vocabulary.ASIDE.equal(name) or _quality_of(layout, column) is not None
+    return (
+        layout.kinds[column] == CLOCK
+        or vocabulary.ASIDE.equal(name)
+        or _quality_of(layout, column) is not None
+    )
 
 
 def _quality_of(layout: Layout, column: int) -> str | None:
@@ -160,9 +193,15 @@ def _qualified(layout: Layout, body: Body, column: int, options: ReadOptions, *,
     near = range(len(names)) if alone else (column - 1, column + 1)
     for other in (other for other in near if other in body.texts and other in body.numbers):
         of = _quality_of(layout, other)
-        if of == names[column] or (of == "" and (alone or (other > column and names.count(names[other]) > 1))):
+        if of == names[column] or (
+            of == "" and (alone or (other > column and names.count(names[other]) > 1))
+        ):
             cells = faults.with_quality(cells, body.texts[other])
-        elif other != column and (alone or other < column) and body.numbers[other].texts.head(100).is_in(["<", ">"]).any():
+        elif (
+            other != column
+            and (alone or other < column)
+            and body.numbers[other].texts.head(100).is_in(["<", ">"]).any()
+        ):
             cells = faults.with_limits(cells, body.texts[other], options)
     return cells
 
@@ -179,7 +218,9 @@ def _own_rows(piece: Piece, frame: Piece) -> Piece:
 
 def _cleaned(piece: Piece, options: ReadOptions) -> Piece:
     cells, unit = in_one_unit(piece.cells, piece.unit)
-    return replace(piece, unit=unit, cells=faults.without_sentinels(faults.with_switches(cells), options.missing))
+    return replace(
+        piece, unit=unit, cells=faults.without_sentinels(faults.with_switches(cells), options.missing)
+    )
 
 
 def _named_apart(pieces: list[Piece], table: Table) -> list[Piece]:
@@ -188,7 +229,9 @@ def _named_apart(pieces: list[Piece], table: Table) -> list[Piece]:
         seen[piece.name, piece.unit] += 1
         if (count := seen[piece.name, piece.unit]) > 1:
             pieces[at] = replace(piece, name=f"{piece.name} #{count}")
-            table.notes.append(f"{piece.label}: another column called {piece.name!r} is read as {pieces[at].name!r}.")
+            table.notes.append(
+                f"{piece.label}: another column called {piece.name!r} is read as {pieces[at].name!r}."
+            )
     return pieces
 
 

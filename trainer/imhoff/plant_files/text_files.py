@@ -103,7 +103,9 @@ class _Text:
 
     def blocks(self, skipped_lines: int) -> Iterator[bytes]:
         """UTF-8, cut between rows."""
-        opened = self.path.open("rb") if self.plain else self.path.open(encoding=self.encoding, errors="replace")
+        opened = (
+            self.path.open("rb") if self.plain else self.path.open(encoding=self.encoding, errors="replace")
+        )
         with opened as file:
             for _ in range(skipped_lines):
                 file.readline()
@@ -173,7 +175,9 @@ class _Text:
 
 def _has_point_in_number(block: bytes, cells: pl.DataFrame) -> bool:
     """Told of decimal commas, polars still reads the thousands point in 1.234 as a decimal one."""
-    in_text = (column.str.count_matches(".", literal=True).sum() for column in cells if column.dtype == pl.String)
+    in_text = (
+        column.str.count_matches(".", literal=True).sum() for column in cells if column.dtype == pl.String
+    )
     return b"." in block and np.count_nonzero(np.frombuffer(block, np.uint8) == ord(".")) > sum(in_text)
 
 

@@ -117,7 +117,9 @@ def _as_days(stamps: Stamps) -> Ints | None:
     if slips == {0}:
         return days if (stamps.typed and stamps.offset is None) or np.ptp(days) else None
     daily = len(np.unique(days)) == len(np.unique(stamps.wall)) > 5
-    seasonal = np.count_nonzero(np.diff((stamps.wall - days)[np.argsort(days)])) <= 2 + np.ptp(days) // (YEAR // 2)
+    seasonal = np.count_nonzero(np.diff((stamps.wall - days)[np.argsort(days)])) <= 2 + np.ptp(days) // (
+        YEAR // 2
+    )
     return days if slips in ({0, HOUR}, {0, -HOUR}) and daily and seasonal else None
 
 
@@ -156,5 +158,7 @@ def _check_for_strays(wall: Ints, label: str, notes: list[str]) -> None:
     if stray is not None:
         text = f"{label} has a stray date, {np.datetime64(stray, 'ms').astype('datetime64[D]')}, far from the others."
         if steps > MAX_STRAY_STEPS:
-            raise InputError(f"{text} The limit is {MAX_STRAY_STEPS:,} empty steps. Correct or delete that row.")
+            raise InputError(
+                f"{text} The limit is {MAX_STRAY_STEPS:,} empty steps. Correct or delete that row."
+            )
         notes.append(text)

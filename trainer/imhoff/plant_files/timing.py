@@ -75,8 +75,12 @@ def find_timing(layout: Layout, options: ReadOptions) -> Timing:
     rest = [when for when in rest if when not in starts]
     if chosen is None and _side_by_side(rest, layout):
         edges = [0, *(when.date[0] for when in rest[1:]), len(names)]
-        return Timing([(w, [c for c in others if edges[i] <= c < edges[i + 1]]) for i, w in enumerate(rest)], None, None)
-    chosen = chosen or _sampling_time(rest, layout, [named(words, rest) for words in _PREFERRED], named(vocabulary.HANDLED, rest))
+        return Timing(
+            [(w, [c for c in others if edges[i] <= c < edges[i + 1]]) for i, w in enumerate(rest)], None, None
+        )
+    chosen = chosen or _sampling_time(
+        rest, layout, [named(words, rest) for words in _PREFERRED], named(vocabulary.HANDLED, rest)
+    )
     return Timing([(chosen, others)], next(iter(reported), None), next(iter(starts), None))
 
 
@@ -92,7 +96,8 @@ def _sampling_time(times: list[When], layout: Layout, preferred: list[list[When]
         return not when.clock and any(
             all(cell.startswith(day.removesuffix(" 00:00:00")) for day, cell in zip(own, cells, strict=True))
             for other in times
-            if len(cells := layout.cells(other.date[0])) == len(own) and (cells != own or other.date < when.date)
+            if len(cells := layout.cells(other.date[0])) == len(own)
+            and (cells != own or other.date < when.date)
         )
 
     likely = [when for when in times if when not in later and usual(when) and not repeats_another(when)]
@@ -109,12 +114,16 @@ def _sampling_time(times: list[When], layout: Layout, preferred: list[list[When]
 def _side_by_side(times: Sequence[When], layout: Layout) -> bool:
     """Whether each time has values of its own to its right, as when a historian exports tag by tag."""
     edges = [*(when.date[0] for when in times), len(layout.kinds)]
-    return len(times) > 1 and all(
-        not vocabulary.HANDLED.within(layout.header.texts[when.date[0]])
-        and edges[at + 1] - edges[at] > len(when.date + when.clock)
-        and FIGURE not in layout.kinds[: edges[0]][1:]
-        for at, when in enumerate(times)
-    ) and sum(FIGURE in layout.kinds[edges[at] : edges[at + 1]] for at in range(len(times))) > 1
+    return (
+        len(times) > 1
+        and all(
+            not vocabulary.HANDLED.within(layout.header.texts[when.date[0]])
+            and edges[at + 1] - edges[at] > len(when.date + when.clock)
+            and FIGURE not in layout.kinds[: edges[0]][1:]
+            for at, when in enumerate(times)
+        )
+        and sum(FIGURE in layout.kinds[edges[at] : edges[at + 1]] for at in range(len(times))) > 1
+    )
 
 
 def _times(layout: Layout) -> list[When]:
@@ -140,7 +149,9 @@ def _times(layout: Layout) -> list[When]:
     ]
     times = []
     for date in dates:
-        timed = any(re.search(r"\d:\d", re.sub(r"\b(0?0|12):00(:00)?", "", cell)) for cell in layout.cells(date[0]))
+        timed = any(
+            re.search(r"\d:\d", re.sub(r"\b(0?0|12):00(:00)?", "", cell)) for cell in layout.cells(date[0])
+        )
         beside = [column for column in (max(date) + 1, min(date) - 1) if column in clocks]
         clock = [] if timed else beside[:1] or clocks[: len(dates) == 1]
         clocks = [column for column in clocks if column not in clock]

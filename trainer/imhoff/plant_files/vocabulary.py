@@ -29,7 +29,9 @@ TIME = Words(
     r"date time datetime timestamp stamp ts day sampled collected epoch \w*datum \w*zeit zeitstempel zeitpunkt "
     "heure horodatage fecha hora data ora tijd tid dato czas 时间 日期 時間 日時 日付 시간 일시 дата время"
 )
-CLOCK = Words(r"(?:(?:sample|collection)\s)?time hour hr zeit uhrzeit stunde heure hora ora tijd uur 时间 小时 时")
+CLOCK = Words(
+    r"(?:(?:sample|collection)\s)?time hour hr zeit uhrzeit stunde heure hora ora tijd uur 时间 小时 时"
+)
 DATE_PARTS = (
     Words("year yr yyyy jahr année año ano anno jaar 年"),
     Words("month mon mm monat mois mes mês mese maand 月"),
@@ -60,7 +62,9 @@ ASIDE = Words(
 )
 COUNTER = Words(r"# no nr n° index idx id row record unnamed\s\d+ level\s0 序号 index\slevel\s0")
 
-BAD = Words(r"bad invalid fault\w* fail\w* error timeout offline rejected schlecht ungültig störung 无效 故障")
+BAD = Words(
+    r"bad invalid fault\w* fail\w* error timeout offline rejected schlecht ungültig störung 无效 故障"
+)
 BLANKS = frozenset(("nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "---", "–", "—"))
 SWITCHES = (
     ("false", "true"),
