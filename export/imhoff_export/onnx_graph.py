@@ -93,6 +93,8 @@ def _activation(graph: Graph, function: Function, t: str) -> str:
             return op("Mul", wave, op("Exp", op("Mul", op("Mul", t, t), -0.5)))
         case "exp":
             return op("Exp", t)
+        case "log":
+            return op("Log", t)
         case "square":
             return op("Mul", t, t)
     assert_never(function)

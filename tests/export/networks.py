@@ -48,7 +48,8 @@ def blend(rng, n, hidden=8, count=5):
 
 
 def layer(function):
-    limit = (Scale.of(range(5), low=-20.0, high=20.0),) if function == "exp" else ()
+    low = {"exp": -20.0, "log": 0.01}.get(function)
+    limit = (Scale.of(range(5), low=low, high=20.0),) if low else ()
     return lambda rng, n: (dense(rng, n, 5), *limit, Activation(function), dense(rng, 5, 1))
 
 

@@ -45,6 +45,7 @@ FUNCTIONS: dict[Function, Layer] = {
     "relu": lambda t: np.maximum(t, 0.0),
     "morlet": morlet,
     "exp": np.exp,
+    "log": np.log,
     "square": np.square,
 }
 

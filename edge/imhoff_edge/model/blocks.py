@@ -14,7 +14,7 @@ import numpy as np
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.errors import InputError
 
-Function = Literal["sigmoid", "tanh", "relu", "morlet", "exp", "square"]
+Function = Literal["sigmoid", "tanh", "relu", "morlet", "exp", "log", "square"]
 MORLET_FREQUENCY = 1.75
 MAX_TREE_DEPTH = 16
 

@@ -12,7 +12,7 @@
 
 enum kind {
     DO_PICK, DO_SCALE, DO_CLIP, DO_DENSE, DO_RULES, DO_TREES, DO_ZERO, DO_ADD, DO_BANK,
-    DO_SIGMOID, DO_TANH, DO_RELU, DO_MORLET, DO_EXP, DO_SQUARE
+    DO_SIGMOID, DO_TANH, DO_RELU, DO_MORLET, DO_EXP, DO_LOG, DO_SQUARE
 };
 
 /* Reads x, the n working numbers from `source` on, and writes y, the m from `target` on.
@@ -145,6 +145,7 @@ static bool apply(const struct operation *op, const double *p, const table_index
         case DO_RELU:    y[j] = clamp(x[j], 0.0, HUGE_VAL); break;
         case DO_MORLET:  y[j] = cos(1.75 * x[j]) * exp(-0.5 * x[j] * x[j]); break;
         case DO_EXP:     y[j] = exp(x[j]); break;
+        case DO_LOG:     y[j] = log(x[j]); break;
         case DO_SQUARE:  y[j] = x[j] * x[j]; break;
         default:         return false;
         }
