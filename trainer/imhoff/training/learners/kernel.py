@@ -1,0 +1,98 @@
+"""A Gaussian process: a linear response, and if `curved` a smooth surface on top of it."""
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.sparse import diags_array, eye_array, hstack, block_diag
+from scipy.sparse.linalg import splu
+from scipy.stats import skew
+
+from imhoff.training.learners.evidence import JITTER, LIFETIMES, Evidence, bell
+from imhoff.training.learners.lesson import Lesson, spread_out
+from imhoff.training.learners.link import Link, Shape
+from imhoff_edge.arrays import Floats
+from imhoff_edge.backends.flat import compile_chain
+from imhoff_edge.model.blocks import Activation, Chain, Dense, Scale, Sum
+
+EVIDENCE_ROWS = 400
+MAX_ROWS = 6000
+MAX_CENTRES = 400
+MAX_AXES = 48
+NOISE_FACTOR = 3.0
+DRIFT = 1.0
+
+
+def kernel(lesson: Lesson, rng: np.random.Generator, *, shape: Shape, curved: bool) -> Chain:
+    lesson = lesson.rows(spread_out(len(lesson), MAX_ROWS))
+    link = Link.of(lesson.y, shape)
+    front = _logarithms(lesson) if shape == "log" else ()
+    x = compile_chain(front)(lesson.x)
+    centre = x.mean(axis=0)
+    x = x - centre
+    few = spread_out(len(lesson), EVIDENCE_ROWS)
+    r = Evidence(x[few], link.z[few], lesson.t[few], lesson.taps, curved=curved).best()
+    if lesson.dense:
+        x = x + DRIFT * lesson.drifts(x, len(x), rng)
+
+    basis, p = [np.ones((len(x), 1)), x * np.sqrt(r.a)], x.shape[1]
+    if curved:
+        axes = _main_axes(x, np.sqrt(r.b), min(MAX_AXES, max(lesson.size // (4 * p), 1)))
+        u = x @ axes
+        centres = u[spread_out(len(u), int(np.clip(lesson.size // (2 * u.shape[1] + 4), 1, MAX_CENTRES)))]
+        l, v = np.linalg.eigh(bell(centres, centres))
+        whiten = v * np.sqrt(r.v[0] / (l + 1e-6))
+        basis.append(bell(u, centres) @ whiten)
+    design = np.hstack(basis)
+    noise = (r.v[3] + JITTER) * (NOISE_FACTOR if lesson.dense else 1)
+    weighted = _over_drift(design, lesson.t, r.v[1:3], noise)
+    weights = solve(weighted.T @ design + np.eye(design.shape[1]), weighted.T @ link.z, assume_a="sym")
+
+    slopes = np.sqrt(r.a) * weights[1 : p + 1]
+    network: Chain = (Dense(slopes[:, None], weights[:1] - centre @ slopes),)
+    if curved:
+        surface = _surface(Dense(axes, -centre @ axes), centres, whiten @ weights[p + 1 :])
+        network = (Sum(np.ones(2), (network, surface)),)
+    return *front, *network, *link.back(r.v[3])
+
+
+def _logarithms(lesson: Lesson) -> Chain:
+    """Of the inputs that this makes less skewed. The others are shifted so far that it hardly bends them."""
+    inputs, x = lesson.taps.inputs, lesson.x
+    origins = np.full(inputs.size, -100.0)
+    for i in np.flatnonzero(lesson.zeros < 0):
+        own = x[:, inputs == i][:, :1].ravel()
+        if own.size and np.ptp(own) > 1e-6 and abs(skew(np.log(np.maximum(own - 1.1 * lesson.zeros[i], 1e-9)))) < abs(skew(own)):
+            origins[inputs == i] = 1.1 * lesson.zeros[i]
+    positive = Scale.of(range(inputs.size), origins, -1 / origins, low=0.05)
+    logs = np.log(compile_chain((positive,))(x))
+    gains = -origins
+    for i in np.unique(inputs[origins > -100]):
+        first = int(np.argmax(inputs == i))
+        gains[inputs == i] = x[:, first].std() / logs[:, first].std()
+    return positive, Activation("log"), Scale.of(range(inputs.size), 0.0, gains)
+
+
+def _main_axes(x: Floats, scales: Floats, limit: int) -> Floats:
+    """Scaled by relevance, the features have few directions that count."""
+    l, v = (part[..., ::-1] for part in np.linalg.eigh((x * scales).T @ (x * scales)))
+    return scales[:, None] * v[:, : min(limit, 1 + int(np.searchsorted(l.cumsum(), 0.998 * l.sum())))]
+
+
+def _over_drift(columns: Floats, t: Floats, variances: Floats, noise: float) -> Floats:
+    """C^-1 columns, for C = the drifts' covariance + noise. Each drift is Markov, so its inverse is sparse."""
+    precisions = []
+    for variance, lifetime in zip(variances, LIFETIMES, strict=True):
+        keep = np.exp(-np.maximum(np.diff(t), 1e-4) / lifetime)
+        innovations = diags_array([np.ones(len(t)), -keep], offsets=[0, -1])
+        precisions.append(innovations.T @ diags_array(1 / (variance * np.append(1, 1 - keep**2))) @ innovations)
+    seen = hstack([eye_array(len(t))] * len(precisions), format="csr")
+    drifts = splu((noise * block_diag(precisions) + seen.T @ seen).tocsc()).solve(seen.T @ columns)
+    remainder: Floats = (columns - seen @ drifts) / noise
+    return remainder
+
+
+def _surface(project: Dense, centres: Floats, heights: Floats) -> Chain:
+    """-|u - c|^2 / 2 is linear in u and in u squared, so bells are made of the ordinary blocks."""
+    cross = (Dense(centres.T.copy(), -0.5 * (centres**2).sum(axis=1)),)
+    norm = Dense(np.full((centres.shape[1], 1), -0.5), np.zeros(1))
+    square = (Activation("square"), norm, Dense(np.ones((1, len(centres))), np.zeros(len(centres))))
+    return project, Sum(np.ones(2), (cross, square)), Activation("exp"), Dense(heights[:, None], np.zeros(1))

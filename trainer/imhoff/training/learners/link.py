@@ -1,0 +1,47 @@
+"""The scale on which a learner sees the target. Concentrations are skewed, and their upsets would rule a fit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from imhoff_edge.arrays import Floats
+from imhoff_edge.model.blocks import Activation, Chain, Dense, Scale
+
+Shape = Literal["plain", "root", "log"]
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """z = (shape(y + shift) - mean) / deviation."""
+
+    shape: Shape
+    shift: float
+    mean: float
+    deviation: float
+    z: Floats
+
+    @classmethod
+    def of(cls, y: Floats, shape: Shape) -> "Link":
+        shift = float(0.1 * (shape == "log") * (y - min(y.min(), 0)).mean() - min(y.min(), 0)) or 0.0
+        shaped = y + shift
+        if shape != "plain":
+            shaped = np.sqrt(shaped) if shape == "root" else np.log(np.maximum(shaped, 1e-300))
+        deviation = float(shaped.std()) or 1e-6
+        return cls(shape, shift, float(shaped.mean()), deviation, (shaped - shaped.mean()) / deviation)
+
+    def back(self, variance: float) -> Chain:
+        """From an estimate of z whose errors have this variance, to the mean of the target."""
+        spread, reach = variance * self.deviation**2, 0.5 * np.ptp(self.z) * self.deviation
+        low, high = (self.mean + self.deviation * z for z in (self.z.min(), self.z.max()))
+        low, high = max(low - reach, 0 if self.shape == "root" else -np.inf), high + reach
+        shaped = Scale.of([0], -self.mean / self.deviation, self.deviation, low, high)
+        if self.shape == "root":
+            return shaped, Activation("square"), _line(1, spread - self.shift)
+        if self.shape == "log":
+            return shaped, Activation("exp"), _line(np.exp(spread / 2), -self.shift)
+        return shaped, _line(1, -self.shift)
+
+
+def _line(gain: float, offset: float) -> Dense:
+    return Dense(np.full((1, 1), gain, dtype=np.float64), np.full(1, offset, dtype=np.float64))

@@ -1,0 +1,77 @@
+"""A fully trained network of rectifiers, for records that have a result at every row."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from imhoff.training.learners.lesson import Lesson
+from imhoff.training.learners.link import Link
+from imhoff_edge.arrays import Floats
+from imhoff_edge.model.blocks import Activation, Block, Chain, Dense
+
+STEPS = 1500
+BATCH = 128
+RATE = 4e-3
+DRIFT = 0.5
+NOISE = 0.2
+SLOW_SHARE = 0.9
+HUBER = 0.7
+HIDDEN = 64
+
+
+def network(lesson: Lesson, rng: np.random.Generator, *, layers: int, decay: float) -> Chain:
+    link, (n, p) = Link.of(lesson.y, "root"), lesson.x.shape
+    older, centre = lesson.taps.older(), lesson.x.mean(axis=0)
+    bands = np.eye(p) - (np.arange(p)[:, None] == older)
+    bands /= np.maximum((lesson.x @ bands).std(axis=0), 0.01)
+    x = ((lesson.x - centre) @ bands).astype(np.float32)
+    shakes = DRIFT * lesson.drifts(lesson.x, 4096, rng) @ bands + NOISE * rng.standard_normal((4096, p))
+    shakes = shakes.astype(np.float32)
+
+    hidden = int(np.clip(lesson.size // (p + 2 + HIDDEN * (layers - 1)), 1, HIDDEN))
+    net = _Network([p, *[hidden] * layers, 1], rng)
+    wanted, mean, square = link.z.astype(np.float32), np.zeros_like(net.theta), np.zeros_like(net.theta)
+    for step in range(1, STEPS + 1):
+        if step % 150 == 0:
+            wanted[:] = link.z - SLOW_SHARE * lesson.slow_part(link.z - net.forward(x)[-1][:, 0])
+        rows, start = rng.integers(n, size=BATCH), rng.integers(len(shakes) - BATCH)
+        gradient = net.gradient(x[rows] + shakes[start : start + BATCH], wanted[rows])
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient * gradient - square)
+        rate = RATE * min(step / 30, 1 - step / STEPS)
+        net.theta -= rate * (mean / (np.sqrt(square) + 1e-8) + decay * net.theta)
+
+    errors = link.z - net.forward(x)[-1][:, 0]
+    dense = [Dense(layer[:-1].astype(np.float64), layer[-1].astype(np.float64)) for layer in net.layers]
+    dense[0] = Dense(bands @ dense[0].weights, dense[0].bias - centre @ bands @ dense[0].weights)
+    dense[-1] = Dense(dense[-1].weights, dense[-1].bias + errors.mean())
+    blocks: list[Block] = [block for layer in dense for block in (layer, Activation("relu"))]
+    return *blocks[:-1], *link.back(float(errors.var()))
+
+
+class _Network:
+    """Each layer is a view of `theta`: its weights, with the bias as a last row."""
+
+    def __init__(self, widths: list[int], rng: np.random.Generator) -> None:
+        shapes = [(n + 1, m) for n, m in pairwise(widths)]
+        parts = [rng.normal(0, n**-0.5, n * m) for n, m in shapes]
+        self.theta = np.concatenate(parts).astype(np.float32)
+        views = np.split(self.theta, np.cumsum([part.size for part in parts])[:-1])
+        self.layers = [view.reshape(shape) for view, shape in zip(views, shapes, strict=True)]
+
+    def forward(self, x: Floats) -> list[Floats]:
+        values = [x]
+        for layer in self.layers:
+            y = values[-1] @ layer[:-1] + layer[-1]
+            values.append(y if layer is self.layers[-1] else np.maximum(y, 0, out=y))
+        return values
+
+    def gradient(self, x: Floats, wanted: Floats) -> Floats:
+        """Of Huber's loss."""
+        *values, y = self.forward(x)
+        delta, parts = np.clip(y - wanted[:, None], -HUBER, HUBER) / len(x), []
+        for layer, value in zip(self.layers[::-1], values[::-1], strict=True):
+            parts += [delta.sum(axis=0), (value.T @ delta).ravel()]
+            if value is not x:
+                delta = (delta @ layer[:-1].T) * (value > 0)
+        return np.concatenate(parts[::-1])

@@ -1,0 +1,66 @@
+"""Boosted, extremely randomised trees, on the features and on the differences between neighbouring ones."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import ExtraTreeRegressor
+
+from imhoff.training.learners.lesson import Lesson
+from imhoff.training.learners.link import Link
+from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.backends.flat import compile_chain
+from imhoff_edge.model.blocks import Chain, Scale, Sum, Trees
+
+ROUNDS = 200
+RATE = 0.06
+BATCH = 2000
+FEATURES = 0.3
+DRIFT = 0.6
+SLOW_SHARE = 0.5
+DEPTH = 5
+
+
+def trees(lesson: Lesson, rng: np.random.Generator) -> Chain:
+    link, (n, p) = Link.of(lesson.y, "root"), lesson.x.shape
+    depth, leaf = (DEPTH, 10) if lesson.dense else (3, 4)
+    older = lesson.taps.older()
+    plus = np.concatenate([np.arange(p), np.flatnonzero(older >= 0)])
+    minus = np.concatenate([np.full(p, -1), older[older >= 0]])
+    widen = compile_chain((_differences(plus, minus),))
+    copies = 3 if n < 8000 else 2
+    x = np.vstack(
+        [widen(lesson.x + DRIFT * lesson.drifts(lesson.x, n, rng)).astype(np.float32) for _ in range(copies)]
+    )
+
+    rounds = int(np.clip((lesson.size - 20 * p) // (3 << depth), 1, ROUNDS))
+    rate, errors, grown = min(RATE * ROUNDS / rounds, 0.5), np.tile(link.z, (copies, 1)), []
+    state = np.random.RandomState(rng.integers(2**31))
+    for _ in range(rounds):
+        wanted = (errors - SLOW_SHARE * lesson.slow_part(errors.mean(axis=0))).ravel()
+        rows = rng.integers(len(x), size=min(BATCH, len(x) // 3))
+        tree = ExtraTreeRegressor(max_depth=depth, min_samples_leaf=leaf, max_features=FEATURES, random_state=state)
+        tree.fit(np.asfortranarray(x[rows]), wanted[rows], check_input=False)
+        errors -= rate * tree.tree_.predict(x).reshape(errors.shape)
+        grown.append(_complete(tree.tree_, depth))
+
+    columns, thresholds, leaves = map(np.array, zip(*grown, strict=True))
+    used, columns = np.unique(columns, return_inverse=True)
+    forest = Trees(columns.reshape(thresholds.shape), thresholds, rate * leaves)
+    return _differences(plus[used], minus[used]), forest, *link.back(float(errors.var()))
+
+
+def _differences(plus: Ints, minus: Ints) -> Sum:
+    """x[plus] - x[minus], where a `minus` of -1 takes nothing away."""
+    taken = Scale.of(np.maximum(minus, 0), gain=(minus >= 0) * 1.0)
+    return Sum(np.array([1.0, -1.0]), ((Scale.of(plus),), (taken,)))
+
+
+def _complete(tree: Any, depth: int) -> tuple[Ints, Floats, Floats]:
+    """A leaf above the last level is repeated down to it."""
+    own = np.arange(tree.node_count)
+    children = np.where(tree.children_left < 0, own, [tree.children_left, tree.children_right]).T
+    levels = [np.zeros(1, dtype=np.int64)]
+    for _ in range(depth):
+        levels.append(children[levels[-1]].ravel())
+    splits = np.concatenate(levels[:-1])
+    return np.maximum(tree.feature[splits], 0), tree.threshold[splits], tree.value[levels[-1], 0, 0]

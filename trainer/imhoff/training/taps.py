@@ -1,0 +1,94 @@
+"""The features on offer: each input now, at a few lags and through a cascade of filters, and the time of day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.durations import DAY, HOUR, SECOND, format_duration
+from imhoff_edge.model.blocks import Scale
+from imhoff_edge.model.dynamics import Dynamics
+
+LAGS = (1, 2, 3, 4, 6, 8, 12, 16)
+MAX_FILTERS = 11
+RECORD_SHARE = 40  # No filter remembers more than this part of the record, or it would only tell the date.
+HARMONICS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Taps:
+    """Dynamics, and an entry for each of their features."""
+
+    dynamics: Dynamics
+    inputs: Ints  # The input behind it, or -1 for the time of day.
+    delays: Floats  # Its mean age, in steps.
+    filtered: Bools
+
+    @classmethod
+    def of(cls, front: Scale, steps: int, *, lags: bool, daily: bool) -> "Taps":
+        """For a record of so many `steps`."""
+        d = front.columns.size
+        ages = 2.0 ** np.arange(int(np.clip(np.log2(steps / RECORD_SHARE) + 1, 1, MAX_FILTERS)))
+        lag_steps = np.array([lag for lag in LAGS if lags and lag <= ages[-1]], dtype=np.int64)
+        gains = 1 / (1 + np.diff(ages, prepend=0))
+        cycles = DAY / SECOND / np.arange(1, daily * HARMONICS + 1)
+        each = np.arange(d)
+        dynamics = Dynamics(
+            front=(front,),
+            lag_channels=np.tile(each, lag_steps.size),
+            lag_steps=lag_steps.repeat(d),
+            filter_sources=np.arange(d * ages.size),
+            filter_gains=gains.repeat(d),
+            cycles=cycles,
+        )
+        delays = np.concatenate([[0], lag_steps, ages])
+        filtered = np.arange(delays.size) > lag_steps.size
+        clock = (0, 2 * cycles.size)
+        inputs = np.pad(np.tile(each, delays.size), clock, constant_values=-1)
+        return cls(dynamics, inputs, np.pad(delays.repeat(d), clock), np.pad(filtered.repeat(d), clock))
+
+    def __getitem__(self, columns: Ints) -> "Taps":
+        return Taps(self.dynamics, self.inputs[columns], self.delays[columns], self.filtered[columns])
+
+    def older(self) -> Ints:
+        """For each feature the next older of its kind, or -1. Their difference is a band of frequencies."""
+        kinds = np.where(self.inputs < 0, -1 - np.arange(self.inputs.size), 2 * self.inputs + self.filtered)
+        order = np.lexsort((self.delays, kinds))
+        older = np.full(order.size, -1)
+        older[order[:-1]] = np.where(np.diff(kinds[order]) == 0, order[1:], -1)
+        # The oldest lag, or without lags the present, is set against the filter of about its age.
+        for j in np.flatnonzero((older < 0) & (self.inputs >= 0) & ~self.filtered):
+            later = (self.inputs == self.inputs[j]) & self.filtered & (self.delays >= self.delays[j])
+            older[j] = later.argmax() if later.any() else -1
+        return older
+
+    def names(self, inputs: tuple[str, ...], step: int) -> list[str]:
+        waves = iter(f"{wave}({c * SECOND / HOUR:g}h)" for wave in ("sin", "cos") for c in self.dynamics.cycles)
+        return [
+            next(waves)
+            if i < 0
+            else inputs[i] + (f"[{'~' * bool(slow)}{format_duration(int(age) * step)} ago]" if age else "")
+            for i, age, slow in zip(self.inputs, self.delays, self.filtered, strict=True)
+        ]
+
+
+def slimmed(dynamics: Dynamics, d: int, columns: Ints) -> tuple[Dynamics, Ints]:
+    """Only the lags and filters that `columns` need, and where those columns then stand."""
+    lags, filters = dynamics.lag_steps.size, dynamics.filter_gains.size
+    kept = np.zeros(dynamics.width(d), dtype=bool)
+    kept[columns] = kept[:d] = True
+    _, kept_lags, kept_filters, kept_waves = np.split(kept, np.cumsum([d, lags, filters]))
+    for j in reversed(range(filters)):
+        if kept_filters[j] and dynamics.filter_sources[j] >= d:
+            kept_filters[dynamics.filter_sources[j] - d] = True
+    kept_waves[:] = kept_waves.any()
+    places = np.concatenate([np.arange(d), d - 1 + kept_filters.cumsum()])
+    slim = Dynamics(
+        dynamics.front,
+        dynamics.lag_channels[kept_lags],
+        dynamics.lag_steps[kept_lags],
+        places[dynamics.filter_sources[kept_filters]],
+        dynamics.filter_gains[kept_filters],
+        dynamics.cycles[: dynamics.cycles.size * kept_waves.any()],
+    )
+    return slim, (kept.cumsum() - 1)[columns]
