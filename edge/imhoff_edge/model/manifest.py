@@ -52,7 +52,7 @@ class Familiarity:
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """How far the 90% interval reaches below and above an estimate, at some levels of the estimate."""
+    """How far the 90% interval reaches below and above an uncorrected estimate, at some levels of it."""
 
     levels: Floats
     below: Floats
@@ -77,6 +77,7 @@ class Correction:
     priors: Floats  # The probability of each hypothesis.
     bound: float  # The largest correction.
     drift_limit: float  # The running mean of (lab - r) / standard deviation that raises the alarm.
+    narrowing: float = 1.0  # The share of the band that is needed while results keep coming.
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,7 @@ class Model:
         require_numbers((hypotheses, states), correction.variances)
         positive = (correction.lifetimes, correction.noise, correction.priors)
         require(all((part > 0).all() for part in positive), "the lab correction is out of range")
+        require(0 < correction.narrowing <= 1, "the narrowing of the interval is out of range")
         require((correction.variances >= 0).all() and correction.bound >= 0, "a variance is negative")
         require_numbers((max(checks.estimates.size, 1),), checks.estimates, checks.week_seconds)
         require_numbers((checks.estimates.size, d), checks.means)

@@ -30,6 +30,13 @@ def correction_for(rule: Correction, states: Floats, ages: Floats, raw: Floats) 
     return np.minimum(np.maximum(shift, -rule.bound), rule.bound)
 
 
+def stretch_for(rule: Correction, stretch: Floats | float, ages: Floats | float) -> Floats:
+    """A band that the lab has narrowed opens again as the last sample ages."""
+    faded = 1 - np.exp(np.maximum(ages / (-0.2 * rule.lifetimes.max()), -50))
+    widths: Floats = stretch + faded * np.maximum(1 - stretch, 0)
+    return widths
+
+
 @dataclass(frozen=True, eq=False)
 class Belief:
     """A Kalman filter for each hypothesis of a `Correction`, weighted by how well it has foretold the lab."""
@@ -45,7 +52,7 @@ class Belief:
     @classmethod
     def prior(cls, rule: Correction) -> "Belief":
         covariances = rule.variances[:, :, None] * np.eye(rule.lifetimes.size)
-        return cls(NEVER, 1.0, 0.0, 0.0, rule.priors, np.zeros_like(rule.variances), covariances)
+        return cls(NEVER, rule.narrowing, 0.0, 0.0, rule.priors, np.zeros_like(rule.variances), covariances)
 
     @property
     def states(self) -> Floats:
@@ -70,10 +77,9 @@ class Belief:
 
         foretold = raw + float(self.weights @ m @ h)
         reach = np.interp(foretold, band.levels, band.above if lab > foretold else band.below)
-        missed = abs(lab - foretold) > self.stretch * reach
-        stretch = min(
-            max(self.stretch * np.exp(BAND_RATE * (missed - 0.1) / 0.3), BAND_LIMITS[0]), BAND_LIMITS[1]
-        )
+        missed = abs(lab - foretold) > stretch_for(rule, self.stretch, time - self.time) * reach
+        stretch = self.stretch * np.exp(BAND_RATE * (missed - 0.1) / 0.3)
+        stretch = min(max(stretch, BAND_LIMITS[0] * rule.narrowing), BAND_LIMITS[1])
         drift = self.drift + DRIFT_RATE * (min(max((lab - raw) / sd, -DRIFT_CLIP), DRIFT_CLIP) - self.drift)
         alarm = abs(drift) > rule.drift_limit * (DRIFT_CLEARS_AT if self.alarm else 1)
         means, covariances = m + gain * surprise[:, None], p - gain[:, :, None] * ph[:, None, :]

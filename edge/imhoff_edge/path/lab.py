@@ -11,7 +11,7 @@ import numpy as np
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.durations import DAY
 from imhoff_edge.model.manifest import Band, Correction
-from imhoff_edge.path.belief import Belief, correction_for
+from imhoff_edge.path.belief import Belief, correction_for, stretch_for
 from imhoff_edge.path.trace import Trace
 
 MAX_OPEN = 500
@@ -89,8 +89,9 @@ class Lab:
 
         table = np.array([[b.time, b.stretch, b.alarm, *b.states.tolist()] for b in beliefs])
         rows = table[np.searchsorted(changes, times, side="right")] if changes else table
-        shift = correction_for(self._rule, rows[:, 3:], np.maximum(times - rows[:, 0], 0), raw)
-        return Corrected(raw + shift, rows[:, 1], rows[:, 2] > 0, rows[:, 0])
+        ages = np.maximum(times - rows[:, 0], 0)
+        shift = correction_for(self._rule, rows[:, 3:], ages, raw)
+        return Corrected(raw + shift, stretch_for(self._rule, rows[:, 1], ages), rows[:, 2] > 0, rows[:, 0])
 
     def packed(self) -> Floats:
         pairs = [(*entry.result, entry.raw) for entry in self._open]
