@@ -50,8 +50,12 @@ def scn(n: int, m: int, repeats: int) -> Race:
     x, y = surface(n, 17, m)
     model = SCNRegressor(100, 200, 0.0, None, scales=SCALES, scaling="range", random_state=0)
     ours, _ = timed(lambda: model.fit(x, y), repeats)
-    theirs, (nodes, beta) = timed(lambda: textbook.scn(x, y, 100, 200, SCALES, textbook.scn_draws(0)), repeats)
-    errors = [np.sqrt(np.mean((e - y) ** 2)) for e in (model.predict(x), textbook.scn_hidden(x, nodes) @ beta)]
+    theirs, (nodes, beta) = timed(
+        lambda: textbook.scn(x, y, 100, 200, SCALES, textbook.scn_draws(0)), repeats
+    )
+    errors = [
+        np.sqrt(np.mean((e - y) ** 2)) for e in (model.predict(x), textbook.scn_hidden(x, nodes) @ beta)
+    ]
     return Race(ours, theirs, "training RMSE {:.5f} and {:.5f}".format(*errors))
 
 

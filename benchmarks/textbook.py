@@ -1,4 +1,4 @@
-"""The methods as their equations read, or in other people's libraries: what ours are tested and timed against."""
+"""The methods as their equations read, or in other libraries: what ours are tested and timed against."""
 
 from collections.abc import Callable, Sequence
 

@@ -19,13 +19,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=experiments, default=list(experiments))
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
-    parser.add_argument("--all-sizes", action="store_true", help="all 14 sizes of SCN, and not four of them")
     parser.add_argument("--figures", type=Path, default=Path("build/papers"), help="the folder for figures")
     options, folder = parser.parse_args(arguments), os.environ.get("IMHOFF_DATA")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     data = Path(folder, "accuracy", "data") if folder else None
-    protocol = Protocol(data, options.figures, options.runs, options.jobs, options.all_sizes)
+    protocol = Protocol(data, options.figures, options.runs, options.jobs)
     print(f"Means ± standard deviations of {options.runs} runs. Figures are in {options.figures}.\n")
     with threadpool_limits(1):
         for name in options.only:

@@ -15,6 +15,7 @@ INPUTS = ["do6", "do7", "do8", "do9", "air6", "air7", "air8", "valve6", "valve7"
 STAGES = (slice(0, 90), slice(90, 140)), (slice(140, 230), slice(230, 280))
 PAPERS = ["it2fnn-paper", "rbf-paper", "lm-fnn-paper", "bp-paper"]  # In the paper's order of merit.
 LITERAL, MEAN = "it2fnn-paper, literal order", "training mean"
+EPOCHS = range(5, 201, 5)
 MODELS = [*PAPERS, LITERAL, "it2fnn", "rbf", "lm-fnn", "bp", MEAN]
 
 
@@ -39,11 +40,17 @@ def _run(x: Floats, y: Floats, seed: int) -> tuple[Floats, Floats]:
     return errors / len(STAGES), estimates
 
 
+def _learning(name: str, x: Floats, y: Floats) -> list[float]:
+    """The training RMSE as descent goes on."""
+    model, kept = _model(name, 0).set_params(max_iter=EPOCHS.step), inliers(x, y)
+    return [float(rmse(model.fit(x[kept], y[kept]).predict(x[kept]), y[kept])) for _ in EPOCHS]
+
+
 def report(protocol: Protocol) -> None:
     rows, first = spread(protocol.record("boulder", [*INPUTS, "nh4"]), 280), STAGES[0][0]
-    x, y = rows[:, :-1], rows[:, -1]
-    selector = PCASelector(6).fit(x[first], y[first])
-    runs = protocol.repeat(partial(_run, selector.transform(x), y))
+    selector = PCASelector(6).fit(rows[first, :-1], rows[first, -1])
+    x, y = selector.transform(rows[:, :-1]), rows[:, -1]
+    runs = protocol.repeat(partial(_run, x, y))
     train, test = np.transpose([errors for errors, _ in runs])
     print_table(
         f"Fuzzy network: Boulder, NH4-N in mg/L, from {', '.join(selector.get_feature_names_out(INPUTS))}",
@@ -54,10 +61,13 @@ def report(protocol: Protocol) -> None:
         ],
     )
     figure = Figure(figsize=(9, 3), layout="constrained")
-    axes = figure.subplots()
+    axes, learning = figure.subplots(1, 2, width_ratios=[2, 1])
     axes.plot(y, color="0.6", linewidth=0.8, label="analyser")
     for name, estimates in zip(PAPERS, runs[0][1], strict=False):
-        axes.plot(estimates, linewidth=0.9, label=name)
+        (line,) = axes.plot(estimates, linewidth=0.9, label=name)
+        if name != "lm-fnn-paper":  # Its steps are not epochs.
+            learning.plot(EPOCHS, _learning(name, x[first], y[first]), color=line.get_color())
+    learning.set(xlabel="Epoch (first stage)", ylabel="Training RMSE (mg/L)")
     axes.set(xlabel="Row (estimates of the first run, on the test rows)", ylabel="NH4-N (mg/L)")
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
     protocol.save(figure, "fuzzy")

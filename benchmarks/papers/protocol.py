@@ -21,7 +21,6 @@ class Protocol:
     figures: Path
     runs: int
     jobs: int
-    all_sizes: bool
 
     def record(self, name: str, columns: Sequence[str]) -> Floats:
         """The complete rows of a public record, in time order."""

@@ -113,4 +113,6 @@ def report_stand_in(protocol: Protocol) -> None:
 
 def report(protocol: Protocol) -> None:
     rows = spread(protocol.record("bsm2", ["influent_tss", "inflow", "mlss", "cod"]), 450)
-    _report(protocol, Case("simulated BSM2 plant, COD in mg/L", rows[:, :3], rows[:, 3], 0.3, 100), "wavelet-cod")
+    _report(
+        protocol, Case("simulated BSM2 plant, COD in mg/L", rows[:, :3], rows[:, 3], 0.3, 100), "wavelet-cod"
+    )

@@ -90,3 +90,13 @@ def test_a_foreign_learner_without_weights_is_resampled_and_does_not_compile():
 
 def test_an_ensemble_of_foreign_ensembles_still_predicts():
     assert boosted(boosted(LinearRegression())).fit(X, Y).score(X, Y) > 0.8
+
+
+def test_by_the_standard_error_the_zero_of_the_target_does_not_matter():
+    plain, signed = (boosted(LinearRegression(), threshold=0.2).fit(X, y) for y in (Y, Y - Y.mean()))
+    assert_allclose(signed.estimator_errors_, plain.estimator_errors_)
+    assert 0 < plain.estimator_errors_.min() < plain.estimator_errors_.max() < 1
+
+
+def test_each_round_draws_its_own_nodes():
+    assert len({learner.random_state for learner in boosted(SCNRegressor(3)).fit(X, TWO).estimators_}) == 8

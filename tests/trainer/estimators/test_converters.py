@@ -51,10 +51,15 @@ def test_a_table_and_two_outputs_convert():
     "start",
     [
         "import skl2onnx, imhoff.estimators as e",
-        "import sys, imhoff.estimators as e; assert not {'skl2onnx', 'onnx', 'matplotlib'} & set(sys.modules)",
+        "import sys, imhoff.estimators as e; assert not {'onnx', 'matplotlib'} & set(sys.modules)",
     ],
     ids=["skl2onnx first", "estimators first"],
 )
 def test_either_may_be_imported_first(start):
     rest = "import numpy, skl2onnx; x = numpy.eye(3); skl2onnx.to_onnx(e.SCNRegressor().fit(x, x[0]), x)"
     subprocess.run([sys.executable, "-c", f"{start}; {rest}"], check=True)
+
+
+def test_a_wavelet_needs_no_cosine_which_older_runtimes_lack_in_double():
+    kinds = {node.op_type for node in to_onnx(small("wavelet").fit(X, Y), X[:1]).graph.node}
+    assert kinds & {"Sin", "Cos"} == {"Sin"}

@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.textbook import pyit2fls_system
 from imhoff.estimators import IT2FNNRegressor, LMFNNRegressor
+from imhoff.estimators.fuzzy.networks import Type2
 from imhoff_edge.backends.flat import compile_chain
 from imhoff_edge.errors import InputError
-from tests.trainer.estimators.plant import plant, rmse
+from tests.trainer.estimators.plant import differences, plant, rmse
 
 X, Y = plant()
 NAMES, UNITS = ["do", "flow", "ph"], {"do": "mg/L", "flow": "m3/d", "ph": "", "nh4": "mg/L"}
@@ -84,3 +85,23 @@ def test_an_outlier_is_dropped(model):
     x, y = np.vstack([X, X[:1]]), np.append(Y, 1000)
     cleaned = IT2FNNRegressor(4, outlier_limit=3, random_state=0).fit(x, y)
     assert_allclose(cleaned.predict(X), model.predict(X))
+
+
+def test_a_step_too_far_is_brought_back_to_sets_that_make_sense():
+    network = Type2(np.array([0]), *np.ones((3, 2, 1)), np.ones(2))
+    for q in -3, 3:
+        theta = network.start.copy()
+        m1, m2, s, _, _, share = network.unpack(theta)
+        m1[0], s[1], share[0] = 5, -1, q
+        network.constrain(theta)
+        assert (m1[0, 0], s[1, 0], share[0]) == (pytest.approx(m2[0, 0]), 0.02, q > 0)
+
+
+def test_at_the_kinks_of_a_set_the_gradient_is_the_mean_of_its_two_sides():
+    network = Type2(
+        np.array([0]), np.array([[0.5], [1]]), np.full((2, 1), 2.5), np.ones((2, 1)), np.arange(2.0)
+    )
+    for kink in 0.25, 0.5, 0.75:
+        x = np.array([[kink]])
+        expected = differences(lambda theta, x=x: network.linearise(theta, x)[0][0], network.start)
+        assert_allclose(network.linearise(network.start, x)[1]()[0], expected, atol=1e-6)

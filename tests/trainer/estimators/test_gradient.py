@@ -39,7 +39,9 @@ def test_gradients_equal_finite_differences(network_and_theta):
 
 def test_the_blocks_are_the_network_that_was_trained(network_and_theta):
     network, theta = network_and_theta
-    assert_allclose(compile_chain(network.blocks(theta))(ROWS.x), network.forward(theta, ROWS.x)[0], atol=1e-12)
+    assert_allclose(
+        compile_chain(network.blocks(theta))(ROWS.x), network.forward(theta, ROWS.x)[0], atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30)], ids=str)
@@ -62,3 +64,8 @@ def test_a_warm_start_carries_on():
     model = BPRegressor(solver="gd", max_iter=20, warm_start=True, random_state=0)
     errors = [rmse(model.fit(x, y).predict(x), y) for _ in range(3)]
     assert errors[0] > errors[1] > errors[2]
+
+
+@pytest.mark.parametrize("model", [BPRegressor(), BPRegressor(solver="gd"), IT2FNNRegressor()], ids=str)
+def test_the_steps_taken_are_counted(model):
+    assert model.set_params(max_iter=3, random_state=0).fit(*plant(60)).n_iter_ == 3

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pickle
 from functools import cache
+from inspect import getmembers, isabstract, isclass
 
 import numpy as np
 import pytest
@@ -30,8 +31,11 @@ def fitted(name):
     return small(name).fit(X, Y)
 
 
-def test_every_model_has_a_preset_of_its_paper():
-    assert sorted(CATALOGUE) == sorted(DEFAULTS + [f"{name}-paper" for name in DEFAULTS])
+def test_every_method_of_the_papers_has_a_default_and_a_preset():
+    methods = ["it2fnn", "bp", "rbf", "lm-fnn", "scn", "rvfl", "wavelet", "wnn", "gd-wnn", "adaboost-scn"]
+    methods += [f"{boost}scn-{form}" for boost in ("", "adaboost-") for form in ("l1", "pls")]
+    methods += ["scn-l2", "adaboost-scn-plain", "adaboost-rvfl", "adaboost-bp"]
+    assert {name + suffix for name in methods for suffix in ("", "-paper")} <= set(CATALOGUE)
 
 
 @pytest.mark.parametrize("name", DEFAULTS)
@@ -65,6 +69,12 @@ def test_far_outside_training_estimates_stay_near_the_range_of_the_target(name):
     far = np.array([[1e6, -1e9, 1e3], [1e308, 1e308, -1e308], [0, 0, 0]])
     estimates, span = fitted(name).predict(far), np.ptp(Y)
     assert ((estimates >= Y.min() - span) & (estimates <= Y.max() + span)).all()
+
+
+def test_an_input_is_followed_a_little_beyond_its_training_range_and_then_held():
+    x = np.linspace(0, 4, 50)[:, None]
+    near, edge, far = CATALOGUE["it2fnn"](0).fit(x, 2 * x[:, 0]).predict([[4.5], [5], [7]])
+    assert_allclose([near, edge, far], [9, 10, 10], atol=0.01)
 
 
 @every_model
@@ -111,6 +121,12 @@ def test_the_settings_that_a_fit_chose_can_be_given_to_the_next(name):
     assert small(name).set_params(**chosen).fit(X[:30], Y[:30]).chosen_ == chosen
 
 
+@pytest.mark.parametrize("name", ["scn-l1-paper", "scn-l2-paper", "rvfl", "it2fnn"])
+def test_weights_that_sum_to_one_do_not_strengthen_the_penalty(name):
+    model = small(name).fit(X, Y, sample_weight=np.full(len(Y), 1 / len(Y)))
+    assert_allclose(model.predict(LATER), fitted(name).predict(LATER))
+
+
 @pytest.mark.parametrize("name", ["scn-l2", "rvfl", "it2fnn", "bp", "wnn"])
 def test_rows_of_little_weight_count_for_little(name):
     x, y = plant(200)
@@ -121,7 +137,9 @@ def test_rows_of_little_weight_count_for_little(name):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", [name for name in estimators.__all__ if name not in ("Regressor", "inliers")])
+@pytest.mark.parametrize(
+    "name", [name for name, kind in getmembers(estimators, isclass) if not isabstract(kind)]
+)
 def test_scikit_learn_accepts_each_class(name):
     check_estimator(getattr(estimators, name)())
 

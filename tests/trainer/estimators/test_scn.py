@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from onnxruntime import InferenceSession
+from skl2onnx import to_onnx
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Lasso, Ridge
 
@@ -16,11 +18,7 @@ from imhoff_export.onnx_graph import network_model
 from tests.trainer.estimators.plant import rmse, scaled_rows
 
 GRID = np.linspace(0, 1, 300)[:, None]
-
-
-def on_db1(seed, **settings):
-    x = np.random.default_rng(seed).random((1000, 1))
-    return SCNRegressor(50, 200, 0, random_state=seed, **{"penalty": None} | settings).fit(x, db1(x))
+PAPER = {"scales": SCALES, "scaling": "range"}
 
 
 def grown(penalty, m, **settings):
@@ -35,7 +33,9 @@ def grown(penalty, m, **settings):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_same_draws_give_the_nodes_of_the_textbook(d, m, scales, seed):
     rows = scaled_rows(150, d, m, seed)
-    model = SCNRegressor(25, 40, 0, None, scales=scales, scaling="range", random_state=seed).fit(rows.x, rows.y)
+    model = SCNRegressor(25, 40, 0, None, scales=scales, scaling="range", random_state=seed).fit(
+        rows.x, rows.y
+    )
     x, y = model.inputs_.apply(rows.x), model.outputs_.apply(rows.y)
     nodes, beta = textbook.scn(x, y, 25, 40, scales, textbook.scn_draws(seed))
     hidden = model.network_[0]
@@ -43,23 +43,57 @@ def test_the_same_draws_give_the_nodes_of_the_textbook(d, m, scales, seed):
     assert_allclose(compile_chain(model.network_)(x), textbook.scn_hidden(x, nodes) @ beta, atol=1e-7)
 
 
-@pytest.mark.parametrize("settings", [{}, {"scales": SCALES, "scaling": "range"}], ids=["default", "paper"])
-def test_fifty_nodes_fit_db1(settings):
-    assert np.mean([rmse(on_db1(seed, **settings).predict(GRID), db1(GRID)) for seed in range(20)]) <= 0.01
+@pytest.fixture(scope="module", params=[{}, PAPER], ids=["default", "paper"])
+def on_db1(request):
+    inputs = [np.random.default_rng(seed).random((1000, 1)) for seed in range(20)]
+    models = [SCNRegressor(50, 200, 0, None, random_state=seed, **request.param) for seed in range(20)]
+    return [model.fit(x, db1(x)) for model, x in zip(models, inputs, strict=True)]
 
 
-@pytest.mark.parametrize("settings", [{}, {"scales": SCALES, "scaling": "range"}], ids=["default", "paper"])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_cancelling_weights_of_db1_survive_onnx(settings, seed):
-    model = on_db1(seed, **settings)
-    network = open_network(network_model(model.to_blocks(), 1).SerializeToString())
-    assert_allclose(network(GRID), model.predict(GRID), rtol=0, atol=1e-9)
+def test_fifty_nodes_fit_db1(on_db1):
+    assert np.mean([rmse(model.predict(GRID), db1(GRID)) for model in on_db1]) <= 0.01
+
+
+def test_the_cancelling_weights_of_db1_give_one_estimate_on_both_back_ends(on_db1):
+    for model in on_db1:
+        chain = model.to_blocks()
+        for network in compile_chain(chain), open_network(network_model(chain, 1).SerializeToString()):
+            assert_allclose([network(row[None])[0] for row in GRID], model.predict(GRID), rtol=0, atol=1e-9)
+
+
+def test_a_float32_graph_keeps_the_cancelling_weights_in_double(on_db1):
+    grid = GRID.astype(np.float32)
+    session = InferenceSession(to_onnx(on_db1[0], grid[:1]).SerializeToString())
+    assert_allclose(session.run(None, {"X": grid})[0], on_db1[0].predict(grid), rtol=0, atol=1e-6)
+
+
+def test_an_l2_node_is_the_candidate_that_lowers_the_residual_most():
+    rows, alpha, rng = scaled_rows(100), 20.0, textbook.scn_draws(0)
+    model = SCNRegressor(6, 40, 0, "l2", alpha=alpha, scales=[3], random_state=0).fit(rows.x, rows.y)
+    x, y, hidden = model.inputs_.apply(rows.x), model.outputs_.apply(rows.y), model.network_[0]
+    nodes, e = np.column_stack([hidden.weights.T, hidden.bias]), y
+    for size in range(1, 7):
+        candidates = rng.uniform(-3, 3, (40, 4))
+        h = textbook.scn_hidden(x, candidates)
+        left = e - h * (e.T @ h) / ((h * h).sum(axis=0) + alpha)
+        assert_array_equal(nodes[size - 1], candidates[(left**2).sum(axis=0).argmin()])
+        h = textbook.scn_hidden(x, nodes[:size])
+        e = y - Ridge(alpha, fit_intercept=False).fit(h, y).predict(h).reshape(y.shape)
+
+
+def test_the_first_scale_that_gives_a_node_is_used_and_reported():
+    rows = scaled_rows()
+    model = SCNRegressor(5, 30, 0, None, scales=[1e-9, 5, 50], random_state=0).fit(rows.x, rows.y)
+    assert model.node_scales_[0] == 5  # A flat node explains nothing of a centred target.
+    assert 50 not in model.node_scales_
 
 
 @pytest.mark.parametrize("m", [1, 2])
 def test_l2_weights_are_those_of_ridge(m):
     out, h, y, w = grown("l2", m, alpha=0.2)
-    assert_allclose(out.weights.T, Ridge(0.2, fit_intercept=False).fit(h, y, w).coef_.reshape(m, -1), atol=1e-9)
+    assert_allclose(
+        out.weights.T, Ridge(0.2, fit_intercept=False).fit(h, y, w).coef_.reshape(m, -1), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("m", [1, 2])
@@ -84,12 +118,25 @@ def test_pls_weights_are_those_of_pls(m):
 def test_a_node_that_adds_nothing_is_refused():
     rows = scaled_rows()
     readout = LeastSquares(rows, 5, 0)
-    assert [readout.add(h) for h in (rows.x[:, 0], rows.x[:, 1], rows.x[:, :2].sum(axis=1))] == [True, True, False]
+    assert [readout.add(h) for h in (rows.x[:, 0], rows.x[:, 1], rows.x[:, :2].sum(axis=1))] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_node_that_would_need_huge_cancelling_weights_is_refused():
+    rows = scaled_rows()
+    readout, h = LeastSquares(rows, 5, 0), rows.x[:, 0]
+    assert [readout.add(h + apart * rows.y[:, 0]) for apart in (0, 1e-6, 1e-3)] == [True, False, True]
+    assert_allclose(readout.weights()[0][:, 0], [-1000, 1000])
 
 
 def test_a_node_that_is_silent_on_every_row_never_wins():
     x = np.random.default_rng(0).random((200, 1))
-    model = SCNRegressor(40, 200, 0, None, scales=[250], scaling="range", random_state=0).fit(x, np.exp(30 * x))
+    model = SCNRegressor(40, 200, 0, None, scales=[250], scaling="range", random_state=0).fit(
+        x, np.exp(30 * x)
+    )
     assert (compile_chain(model.to_blocks()[:3])(x) ** 2).mean(axis=0).min() > 0.99e-12
 
 
@@ -97,7 +144,7 @@ def test_growth_stops_at_the_tolerance():
     rows = scaled_rows(100)
 
     def grow(size):
-        model = SCNRegressor(size, 50, 0.1, None, scales=SCALES, scaling="range", random_state=0)
+        model = SCNRegressor(size, 50, 0.1, None, random_state=0, **PAPER)
         error = rmse(model.fit(rows.x, rows.y).predict(rows.x), rows.y) / np.ptp(rows.y)
         return len(model.node_scales_), error
 

@@ -53,7 +53,9 @@ def test_the_gradient_of_the_density_gap_equals_finite_differences():
     e = np.random.default_rng(0).rayleigh(0.2, 60)
     h = textbook.silverman(e)
     expected = differences(lambda moved: textbook.density_gap(moved, 0.01, h), e)
-    assert_allclose(density_loss(e[:, None], np.ones(60), 0.01)[1][:, 0], expected, atol=0.01 * abs(expected).max())
+    assert_allclose(
+        density_loss(e[:, None], np.ones(60), 0.01)[1][:, 0], expected, atol=0.01 * abs(expected).max()
+    )
 
 
 def test_tied_errors_have_a_bandwidth():
@@ -92,7 +94,9 @@ def test_the_front_trades_trend_for_density_and_its_figures_are_true(model):
         scaled = compile_chain(member.network)(model.inputs_.apply(X))[:, 0]
         e = model.outputs_.apply(Y) - scaled
         assert member.rho == pytest.approx(np.corrcoef(scaled[:300], Y[:300])[0, 1], abs=1e-5)
-        assert member.density_gap == pytest.approx(textbook.density_gap(e[:300], model.target_variance_), abs=1e-4)
+        assert member.density_gap == pytest.approx(
+            textbook.density_gap(e[:300], model.target_variance_), abs=1e-4
+        )
         assert member.rmse == pytest.approx(rmse(e[300:], 0) * Y.std())
         changes = np.corrcoef(np.diff(scaled[300:]), np.diff(Y[300:]))[0, 1]
         assert member.rho_of_changes == pytest.approx(changes, abs=1e-3)
@@ -134,3 +138,30 @@ def test_descent_on_the_density_gives_a_better_density_than_least_squares(solver
 def test_two_outputs_are_fitted_at_once():
     rows = scaled_rows(200, 2, 2)
     assert WaveletRegressor(random_state=0).fit(rows.x, rows.y).score(rows.x, rows.y) > 0.9
+
+
+def test_the_default_target_variance_does_not_reward_large_errors():
+    default, printed = (
+        WaveletRegressor(solution=1.0, init="random", scaling="range", target_variance=v, random_state=0)
+        for v in (None, 0.25)
+    )
+    assert default.fit(X, Y).score(X, Y) > 0.6
+    assert printed.fit(X, Y).score(X, Y) < 0
+
+
+@pytest.mark.parametrize("squashed", [False, True])
+def test_descent_starts_with_its_errors_about_zero(squashed):
+    rows = scaled_rows()
+    rows.y[:] = 0.85 + rows.y / 100
+    network = Wavelets(rows, 6, squashed, np.random.default_rng(0))
+    assert_allclose(network.forward(network.anchor, rows.x)[0], rows.y.mean())
+
+
+def test_the_sigmoid_output_reaches_the_ends_of_the_target_and_the_linear_one_passes_them():
+    x = np.linspace(0, 1, 100)[:, None]
+    squashed, linear = (
+        WaveletRegressor(solver="lbfgs", scaling=scaling, alpha=1e-4, random_state=0).fit(x, x[:, 0])
+        for scaling in ("range", "standard")
+    )
+    assert_allclose(squashed.predict([[0], [1]]), [0, 1], atol=0.03)
+    assert linear.predict([[1.2]]) == pytest.approx(1.2, abs=0.05)

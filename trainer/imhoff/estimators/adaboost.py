@@ -1,6 +1,7 @@
 """AdaBoost.RT (Solomatine and Shrestha 2004), as Zhao, Wang and Guo use it over SCNs."""
 
 import warnings
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ from imhoff_edge.model.blocks import Chain
 SMALLEST_TARGET = 0.05  # Of the mean size. Relative to less than this, any error would be large.
 LIGHTEST = 1e-30  # No row drops out, so that members scale their rows alike and can share one layer.
 
+member = partial(SCNRegressor, max_nodes=40, n_candidates=50)  # Smaller than one that stands alone.
+
 
 class AdaBoostRTRegressor(Regressor):
     """A vote of learners, each of which attends more to the rows that those before it missed.
@@ -40,6 +43,7 @@ class AdaBoostRTRegressor(Regressor):
     estimator_weights_, estimator_errors_ : their votes and their eps, a column for each output.
     """
 
+    catalogue_name = "adaboost-scn"
     _parameter_constraints: ClassVar[Constraints] = {
         "estimator": [HasMethods(["fit", "predict"]), None],
         "n_estimators": [COUNT],
@@ -70,7 +74,7 @@ class AdaBoostRTRegressor(Regressor):
         self.random_state = random_state
 
     def _learner(self) -> Any:
-        return SCNRegressor(max_nodes=40, n_candidates=50) if self.estimator is None else self.estimator
+        return member() if self.estimator is None else self.estimator
 
     def _ranges(self) -> tuple[Range, Range]:
         learner = self._learner()

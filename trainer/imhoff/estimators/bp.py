@@ -51,6 +51,7 @@ class BPRegressor(GradientRegressor):
     alpha, max_iter, learning_rate, scaling, max_rows, warm_start : as for `IT2FNNRegressor`.
     """
 
+    catalogue_name = "bp"
     _parameter_constraints: ClassVar[Constraints] = SHARED | {
         "n_nodes": [COUNT],
         "solver": [StrOptions({"lbfgs", "gd"})],

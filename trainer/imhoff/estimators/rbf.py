@@ -56,6 +56,7 @@ class RBFRegressor(GradientRegressor):
     alpha, max_iter, learning_rate, scaling, max_rows, warm_start : as for `IT2FNNRegressor`.
     """
 
+    catalogue_name = "rbf"
     _parameter_constraints: ClassVar[Constraints] = SHARED | {
         "n_nodes": [COUNT],
         "solver": [StrOptions({"lbfgs", "gd"})],

@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from imhoff.estimators.converters import register
 from imhoff.estimators.rows import Rows
-from imhoff.estimators.scaling import Range, Scaling
+from imhoff.estimators.scaling import ESTIMATE_MARGIN, Range, Scaling
 from imhoff_edge.arrays import Floats
 from imhoff_edge.backends.flat import compile_chain
 from imhoff_edge.errors import InputError
@@ -35,6 +35,7 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     `chosen_` holds its value.
     """
 
+    catalogue_name: ClassVar[str]  # What `imhoff train --model` calls it, with its default settings.
     _parameter_constraints: ClassVar[Constraints]
     _several_outputs: ClassVar[bool] = True
 
@@ -75,7 +76,9 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if fresh:
             self.n_outputs_ = rows.y.shape[1]
             self.chosen_: dict[str, float] = {}
-            self.inputs_, self.outputs_ = map(Scaling.of, (rows.x, rows.y), self._ranges())
+            x_range, y_range = self._ranges()
+            self.inputs_ = Scaling.of(rows.x, x_range)
+            self.outputs_ = Scaling.of(rows.y, y_range, ESTIMATE_MARGIN)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         self.network_ = self._fit_rows(rows, rng)
         chain_width(self.network_, x.shape[1])  # Refuses a coefficient that is not finite.

@@ -25,6 +25,7 @@ class RVFLRegressor(Regressor):
     scaling : "standard", or "range" for the paper's [0, 1].
     """
 
+    catalogue_name = "rvfl"
     _parameter_constraints: ClassVar[Constraints] = {
         "n_nodes": [COUNT],
         "alpha": [POSITIVE, None],

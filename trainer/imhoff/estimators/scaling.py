@@ -12,7 +12,9 @@ from imhoff_edge.model.blocks import Scale
 
 Range = Literal["standard"] | tuple[float, float]
 
-MARGIN = 1.0  # Inputs and estimates are held within this many training ranges of the training range.
+# How far beyond the training range, as a share of it, values are followed. Further out they are held.
+INPUT_MARGIN = 0.25
+ESTIMATE_MARGIN = 1.0
 LARGEST = 1e150  # Its square is still a number.
 
 
@@ -32,7 +34,7 @@ class Scaling:
     high: Floats
 
     @classmethod
-    def of(cls, values: Floats, onto: Range) -> "Scaling":
+    def of(cls, values: Floats, onto: Range, margin: float = INPUT_MARGIN) -> "Scaling":
         """Bring each column to mean 0 and deviation 1, or onto a range."""
         if np.abs(values).max() > LARGEST:
             raise InputError(f"A value is beyond {LARGEST:g}, too large to be a reading.")
@@ -43,7 +45,7 @@ class Scaling:
             unit = span / (onto[1] - onto[0])
             offset = low - onto[0] * unit
         gain = varies / np.where(varies, unit, 1.0)
-        return cls(np.where(varies, offset, low), gain, low - MARGIN * span, low + (1 + MARGIN) * span)
+        return cls(np.where(varies, offset, low), gain, low - margin * span, low + (1 + margin) * span)
 
     def __getitem__(self, columns: Ints) -> "Scaling":
         return Scaling(*(part[columns] for part in astuple(self)))

@@ -78,6 +78,7 @@ class IT2FNNRegressor(FuzzyRegressor):
     True
     """
 
+    catalogue_name = "it2fnn"
     _parameter_constraints: ClassVar[Constraints] = SHARED | {
         "n_rules": [COUNT],
         "solver": [StrOptions({"lm", "gd"})],
@@ -144,6 +145,7 @@ class LMFNNRegressor(FuzzyRegressor):
     The parameters are those of `IT2FNNRegressor`.
     """
 
+    catalogue_name = "lm-fnn"
     _parameter_constraints: ClassVar[Constraints] = SHARED | {"n_rules": [COUNT], "max_premises": [COUNT]}
     _alphas = Ladder([1e-4, 1e-3, 1e-2, 0.1, 1, 3, 10, 30, 100, 300], 3)
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from imhoff.estimators.gradient.network import JacobianNetwork, Network
-from imhoff.estimators.gradient.solvers import descend, lbfgs, levenberg_marquardt, shuffled, squared
+from imhoff.estimators.gradient.solvers import Solved, descend, lbfgs, levenberg_marquardt, shuffled, squared
 from imhoff.estimators.regressor import COUNT, NON_NEGATIVE, POSITIVE, Constraints, Regressor
 from imhoff.estimators.rows import Rows
 from imhoff.estimators.scaling import Range
@@ -54,7 +54,7 @@ class GradientRegressor(Regressor):
         if not self._continues():
             self._form = self._begin(rows, rng)
             self._theta = self._form.start
-        self._theta = self._solve(self._form, self._theta, rows, self.chosen_["alpha"], rng)
+        self._theta, self.n_iter_ = self._solve(self._form, self._theta, rows, self.chosen_["alpha"], rng)
         return self._form.blocks(self._theta)
 
     def _begin(self, rows: Rows, rng: np.random.Generator) -> Network:
@@ -63,7 +63,7 @@ class GradientRegressor(Regressor):
 
         def fit(part: Rows, settings: Settings) -> Chain:
             network = self._network(part, np.random.default_rng(seed))
-            return network.blocks(self._solve(network, network.start, part, settings["alpha"], rng))
+            return network.blocks(self._solve(network, network.start, part, settings["alpha"], rng)[0])
 
         alphas = self._alphas.unless(0 if self.solver == "gd" else self.alpha)
         self.chosen_ = choose({"alpha": alphas}, fit, rows)
@@ -71,9 +71,9 @@ class GradientRegressor(Regressor):
 
     def _solve(
         self, network: Network, theta: Floats, rows: Rows, alpha: float, rng: np.random.Generator
-    ) -> Floats:
+    ) -> Solved:
         if self.solver == "gd":
-            return self._descend(network, theta, rows, rng)
+            return self._descend(network, theta, rows, rng), self.max_iter
         if isinstance(network, JacobianNetwork):
             return levenberg_marquardt(network, theta, rows, alpha, self.max_iter)
         return lbfgs(network, theta, rows, squared, alpha, self.max_iter)

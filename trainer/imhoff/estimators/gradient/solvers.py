@@ -14,6 +14,8 @@ Loss = Callable[[Floats, Floats], tuple[float, Floats]]
 """From errors e = y - estimate and row weights to the loss, and its derivatives by e."""
 Batch = tuple[Floats, Floats, Floats]
 """x, y and w."""
+Solved = tuple[Floats, int]
+"""theta, and the number of steps that were tried."""
 
 DIVERGED = 100.0  # Times the squared error at the start.
 
@@ -45,7 +47,7 @@ def shuffled(rows: Rows, size: int, rng: np.random.Generator) -> list[Batch]:
     return [(r.x[i : i + size], r.y[i : i + size], r.w[i : i + size]) for i in range(0, len(r), size)]
 
 
-def lbfgs(network: Network, theta: Floats, rows: Rows, loss: Loss, alpha: float, steps: int) -> Floats:
+def lbfgs(network: Network, theta: Floats, rows: Rows, loss: Loss, alpha: float, steps: int) -> Solved:
     """Minimise the loss plus alpha |theta - anchor|^2 / 2."""
 
     def objective(theta: Floats) -> tuple[float, Floats]:
@@ -54,12 +56,13 @@ def lbfgs(network: Network, theta: Floats, rows: Rows, loss: Loss, alpha: float,
         away = theta - network.anchor
         return value + 0.5 * alpha * float(away @ away), alpha * away - pullback(slope)
 
-    return minimize(objective, theta, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
+    result = minimize(objective, theta, jac=True, method="L-BFGS-B", options={"maxiter": steps})
+    return result.x, result.nit
 
 
 def levenberg_marquardt(
     network: JacobianNetwork, theta: Floats, rows: Rows, alpha: float, steps: int
-) -> Floats:
+) -> Solved:
     """Minimise the squared error plus alpha |theta - anchor|^2. Without alpha it would interpolate."""
     root_w = np.sqrt(rows.w)
 
@@ -69,7 +72,7 @@ def levenberg_marquardt(
         return float(e @ e + alpha * away @ away), e, jacobian
 
     mu, (cost, e, jacobian) = 1.0, evaluate(theta)
-    for _ in range(steps):
+    for step in range(steps):
         j = jacobian()
         j *= root_w[:, None]
         solve, pull = _damped(j), e @ j - alpha * (theta - network.anchor)
@@ -79,9 +82,9 @@ def levenberg_marquardt(
                 break
             mu *= 4
         else:
-            break
+            return theta, step + 1
         theta, mu, (cost, e, jacobian) = trial, mu / 3, outcome
-    return theta
+    return theta, steps
 
 
 def _damped(j: Floats) -> Callable[[Floats, float], Floats]:

@@ -9,6 +9,7 @@ from imhoff.estimators.rows import Rows
 from imhoff_edge.arrays import Floats
 
 DEPENDENT = 1e-8  # A node with a smaller share outside the span of the others adds nothing.
+CANCELLING = 1e5  # The mean term, in targets. With larger ones, two back ends would round to different sums.
 
 
 class Readout(ABC):
@@ -30,7 +31,8 @@ class Readout(ABC):
 class LeastSquares(Readout):
     """Minimises |Y - H beta|^2 + alpha |beta|^2 by extending a QR factorisation of H over sqrt(alpha) I.
 
-    H is nearly singular, so its normal equations are never formed.
+    H is nearly singular, so its normal equations are never formed. A node is refused if it would leave
+    the output as a small difference of huge terms.
     """
 
     def __init__(self, rows: Rows, max_nodes: int, alpha: float) -> None:
@@ -39,6 +41,8 @@ class LeastSquares(Readout):
         self.root_alpha = alpha**0.5
         self.q = np.zeros((max_nodes, n + (max_nodes if alpha else 0)))
         self.r, self.qy = np.zeros((max_nodes, max_nodes)), np.zeros((max_nodes, m))
+        self.inverse_r, self.beta = np.zeros_like(self.r), np.zeros_like(self.qy)
+        self.h_norms, self.largest_term = np.zeros(max_nodes), CANCELLING * np.linalg.norm(self.y, axis=0)
         self.rest = np.zeros((self.q.shape[1], m))
         self.rest[:n] = self.y
         self.residual = self.rest[:n]
@@ -52,11 +56,16 @@ class LeastSquares(Readout):
             part = q @ v
             v -= part @ q
             along += part
-        norm = np.sqrt(v @ v)
-        if norm <= DEPENDENT * np.sqrt(h @ h):
+        norm, self.h_norms[k] = (v @ v) ** 0.5, (h @ h) ** 0.5
+        if norm <= DEPENDENT * self.h_norms[k]:
             return False
         self.q[k], self.r[:k, k], self.r[k, k] = v / norm, along, norm
         self.qy[k] = self.q[k] @ self.rest
+        self.inverse_r[:k, k], self.inverse_r[k, k] = self.inverse_r[:k, :k] @ along / -norm, 1 / norm
+        beta = self.beta + self.inverse_r[:, k, None] * self.qy[k]
+        if (self.h_norms @ np.abs(beta) > (k + 1) * self.largest_term).any():
+            return False
+        self.beta = beta
         self.rest -= self.q[k][:, None] * self.qy[k]
         self.size += 1
         return True

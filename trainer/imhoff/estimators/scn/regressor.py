@@ -54,6 +54,7 @@ class SCNRegressor(Regressor):
     True
     """
 
+    catalogue_name = "scn-l2"
     _parameter_constraints: ClassVar[Constraints] = {
         "max_nodes": [COUNT, None],
         "n_candidates": [COUNT],

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from imhoff.estimators.gradient.network import Network, pack
 from imhoff.estimators.gradient.regressor import SHARED, GradientRegressor
-from imhoff.estimators.gradient.solvers import descend, lbfgs
+from imhoff.estimators.gradient.solvers import Solved, descend, lbfgs
 from imhoff.estimators.linear import best_ridge
 from imhoff.estimators.regressor import COUNT, POSITIVE, Constraints, Seed
 from imhoff.estimators.rows import Rows
@@ -66,6 +66,7 @@ class WaveletRegressor(GradientRegressor):
     True
     """
 
+    catalogue_name = "wavelet"
     _parameter_constraints: ClassVar[Constraints] = SHARED | {
         "n_nodes": [COUNT],
         "solver": [StrOptions({"nsga2", "lbfgs", "gd"})],
@@ -162,9 +163,11 @@ class WaveletRegressor(GradientRegressor):
         self.target_variance_ = v = self.target_variance or TIGHTER**2 * least_squares
         objectives = partial(network_scores, network, rows, v)
         if searching:
-            members = self._search(objectives, network, theta, rng)
+            members, self.n_iter_ = self._search(objectives, network, theta, rng), self.generations
         else:
-            members = (theta if self.loss == "squared" else self._shape(network, theta, rows, v))[None]
+            if self.loss == "density":
+                theta, self.n_iter_ = self._shape(network, theta, rows, v)
+            members = theta[None]
         scores = objectives(members)
         self.front_: Front = tuple(
             Solution.of(network.blocks(members[k]), scores[k], held_back, self.outputs_.unit)
@@ -190,11 +193,12 @@ class WaveletRegressor(GradientRegressor):
         first = theta + reach * draws * np.linspace(0, 1, self.population)[:, None] ** 2
         return evolve(objectives, first, (theta - reach, theta + reach), self.generations, rng)
 
-    def _shape(self, network: Network, theta: Floats, rows: Rows, v: float) -> Floats:
+    def _shape(self, network: Network, theta: Floats, rows: Rows, v: float) -> Solved:
         """Go down the gradient of J1, which is a function of all rows at once."""
         if self.solver == "gd":
             epochs = [[(rows.x, rows.y, rows.w)]] * self.max_iter
-            return descend(network, theta, rows, partial(density_loss, v=v), self.learning_rate, epochs)
+            theta = descend(network, theta, rows, partial(density_loss, v=v), self.learning_rate, epochs)
+            return theta, self.max_iter
         h = bandwidth((rows.y - network.forward(theta, rows.x)[0]).T, v)
         weight = rows.y.size * (np.pi / 2 * v**3) ** 0.5  # Small errors then weigh as in the squared loss.
 
