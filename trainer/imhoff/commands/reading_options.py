@@ -14,6 +14,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
     add("--timezone", metavar="ZONE", help="the plant's zone, such as Europe/Berlin or +01:00")
     add("--sheet", metavar="NAME", help="the sheet of a workbook, or a pattern such as '*' for all")
     add("--year", type=int, metavar="Y", help="the year of the first row, where dates have none")
+    add("--encoding", metavar="NAME", help="of text that is not Unicode, Western or Chinese, as in cp1251")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
     add("--time-column", metavar="NAME", help="the column that dates a row, where several could")
     add("--name-columns", type=_names, metavar="A,B", help="in a long file, the columns that name a series")

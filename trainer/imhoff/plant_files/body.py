@@ -13,6 +13,8 @@ from imhoff.plant_files.options import ReadOptions
 from imhoff_edge.arrays import Ints
 from imhoff_edge.errors import InputError
 
+_LABELS = (vocabulary.QUALITY, vocabulary.TAG, vocabulary.COUNTER)
+
 
 @dataclass(frozen=True)
 class Body:
@@ -28,17 +30,25 @@ class Body:
         numbers = {column: cells[rows] for column, cells in self.numbers.items()}
         return Body(numbers, {column: cells.gather(rows) for column, cells in self.texts.items()})
 
+    def as_text(self, rows: Ints, width: int) -> list[tuple[str, ...]]:
+        """The words in some rows."""
+        columns = [
+            self.texts[column].gather(rows) if column in self.texts else self.numbers[column][rows].words()
+            for column in range(width)
+        ]
+        table = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
+        return table.select(pl.all().cast(pl.String).str.strip_chars().fill_null("")).rows()
+
 
 def read_body(layout: Layout, not_numbers: Collection[int], options: ReadOptions) -> Body:
     names, width = layout.header.names, len(layout.kinds)
     columns = [column for column in range(width) if column not in not_numbers]
-    marks = decimal_marks({c: layout.cells(c) for c in columns}, options, typed=layout.sheet.typed)
+    marks = decimal_marks({c: layout.cells(c) for c in columns}, options, layout.sheet)
     gatherers = {column: Gatherer(marks[column]) for column in columns}
     numeric = {
         column: marks[column].sign
         for column in columns
-        if layout.kinds[column] == FIGURE
-        and not (vocabulary.QUALITY.within(names[column]) or vocabulary.TAG.within(names[column]))
+        if layout.kinds[column] == FIGURE and not any(words.within(names[column]) for words in _LABELS)
     }
     texts: dict[int, list[pl.Series]] = {column: [] for column in range(width) if column not in numeric}
     row = layout.first

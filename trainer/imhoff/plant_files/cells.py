@@ -11,6 +11,7 @@ import polars as pl
 
 from imhoff.plant_files.names import is_unit, unit_key
 from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.sheet import Sheet
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.errors import InputError
 
@@ -21,9 +22,17 @@ _READING = re.compile(
 )
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
 _TWOFOLD = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_HUNDREDS = re.compile(r"(?m)^\d{3}$")
+_LAB_SPELLINGS = {
+    r"^([0-9.,]+) ?U$|^([0-9]*[.,][0-9]+)L$": "<$1$2",
+    r"(?i)^(?:n\.?d\.?|bdl|less than) ?\(?<? ?([0-9.,]+)\)?$": "<$1",
+    r"^[EJ] ?([0-9.,]+)$|^([<>]?[0-9.,]+) ?(?:J|\*+)$": "$1$2",
+}
+"""How labs write `below this limit`, and `estimated`."""
 _PROOF = {
     mark: re.compile(
-        rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?$"
+        rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+"
+        r"(?:[eE][-+]?\d+)?$"
     )
     for mark, other in (".,", ",.")
 }
@@ -57,6 +66,9 @@ class Cells:
         order = np.argsort(merged, kind="stable")
         return Cells(changed, merged[order], pl.concat([self.texts.filter(kept), texts]).gather(order))
 
+    def words(self) -> pl.Series:
+        return pl.Series([None] * len(self.values), dtype=pl.String).scatter(self.rows, self.texts)
+
     def blank(self) -> Bools:
         blank = np.isnan(self.values)
         blank[self.rows] = False
@@ -77,10 +89,12 @@ class Mark:
 
     sign: str
     sure: bool
+    doubtful: str = ""
+    """A cell such as 1.234, where the column gives cause to think that its point may part thousands."""
 
 
 def decimal_marks(
-    columns: Mapping[int, Sequence[str]], options: ReadOptions, *, typed: bool
+    columns: Mapping[int, Sequence[str]], options: ReadOptions, sheet: Sheet
 ) -> dict[int, Mark]:
     """Each column's own numbers decide. Where they could be read both ways, the other columns' do."""
     texts = {column: "\n".join(cells) for column, cells in columns.items()}
@@ -92,12 +106,16 @@ def decimal_marks(
     marks = {}
     for column, own in proofs.items():
         signs = own or sorted(table)
-        if typed and not re.search(r"\.\d{3},", texts[column]):
-            marks[column] = Mark(".", "." in signs and "," not in table or options.decimal == ".")
+        if sheet.typed and not re.search(r"\.\d{3},", texts[column]):
+            marks[column] = Mark(".", ("." in signs and "," not in table) or options.decimal == ".")
             if "," in signs and "." not in texts[column]:
                 marks[column] = Mark(",", len(signs) == 1)
+        elif len(signs) == 1:
+            marks[column] = Mark(signs[0], True)
         else:
-            marks[column] = Mark(signs[0] if len(signs) == 1 else ".", len(signs) == 1)
+            likely = sheet.separator == ";" or (sheet.separator != "," and _HUNDREDS.search(texts[column]))
+            pointed = (cell for cell in columns[column] if likely and not own and _is_twofold(cell, ","))
+            marks[column] = Mark(".", False, next(pointed, ""))
     return marks
 
 
@@ -118,7 +136,7 @@ class Gatherer:
         values = plain.cast(pl.Float64, strict=False)
         if values.null_count() > block.null_count() and plain.dtype == pl.String:
             values = plain.str.strip_chars().cast(pl.Float64, strict=False)
-        if values.null_count() > block.null_count() or not np.isfinite(values.sum()):
+        if values.null_count() > block.null_count() or not np.isfinite(float(values.sum())):
             odd = block.is_not_null() & ~values.is_finite().fill_null(False)
             texts = block.filter(odd).cast(pl.String).str.strip_chars()
             self._rows.append(self._count + odd.arg_true().filter(texts != "").to_numpy().astype(np.int64))
@@ -128,6 +146,8 @@ class Gatherer:
         self._count += len(block)
 
     def finish(self, options: ReadOptions, where: str) -> Cells:
+        if self._mark.doubtful:
+            raise _either_mark(where, self._mark.doubtful)
         values = pl.concat(self._values, rechunk=True).to_numpy()
         cells = Cells(values, np.concatenate(self._rows), pl.concat(self._texts, rechunk=True))
         self._values.clear()
@@ -135,7 +155,11 @@ class Gatherer:
 
 
 def _with_spelt_numbers(cells: Cells, mark: Mark, options: ReadOptions, where: str) -> Cells:
-    distinct = cells.texts.unique()
+    distinct = respelt = cells.texts.unique()
+    for pattern, spelling in _LAB_SPELLINGS.items():
+        respelt = respelt.str.replace(pattern, spelling)
+    if (respelt != distinct).any():
+        cells, distinct = replace(cells, texts=cells.texts.replace(distinct, respelt)), respelt.unique()
     likely = distinct.filter(
         distinct.str.contains(r"^[^\p{L}]{0,4}\p{Nd}") & (distinct.str.len_bytes() < 100)
     )
@@ -149,11 +173,9 @@ def _with_spelt_numbers(cells: Cells, mark: Mark, options: ReadOptions, where: s
         and not options.decimal
         and _PROOF[other].search("\n".join(digits for _, digits, _ in parts.values()))
     )
-    if twofold and not (options.decimal or mixed) and (not mark.sure or _are_small(cells.values)):
-        raise InputError(
-            f"{where} has {twofold[0]!r}, where {other!r} could be the decimal mark or part the thousands.\n"
-            "Give the decimal mark with --decimal . or --decimal , or set decimal under [read]."
-        )
+    grouped = any(_GROUPED.fullmatch(digits) and mark.sign in digits for _, digits, _ in parts.values())
+    if twofold and not (options.decimal or mixed or grouped) and (not mark.sure or _are_small(cells.values)):
+        raise _either_mark(where, twofold[0])
     decimals = ".," if mixed else options.decimal or mark.sign
     numbers = {
         text: _number(digits, decimals) * (options.share_of_limit if limit in ("<", "<=", "≤") else 1)
@@ -163,6 +185,13 @@ def _with_spelt_numbers(cells: Cells, mark: Mark, options: ReadOptions, where: s
     values[cells.rows] = cells.texts.replace_strict(numbers, default=None, return_dtype=pl.Float64).to_numpy()
     values[np.isinf(values)] = np.nan
     return replace(cells, values=values)
+
+
+def _either_mark(where: str, text: str) -> InputError:
+    return InputError(
+        f"{where} has {text!r}, whose mark could be the decimal one or part the thousands.\n"
+        "Give the decimal mark with --decimal . or --decimal , or set decimal under [read]."
+    )
 
 
 def _parts(text: str) -> tuple[str, str, str] | None:

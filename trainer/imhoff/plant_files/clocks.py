@@ -4,9 +4,13 @@ import re
 
 import polars as pl
 
-from imhoff_edge.durations import HOUR, MINUTE, SECOND
+from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND
 
 _RESPELLINGS = {
+    r"^\d+[-/.]\w+[-/.]\d+(?: [\d:]+)? (?:-|–|to|bis) (\d+[-/.]\w+[-/.]\d.*)$": "$1",
+    r"^\d\d?\.(?:\d\d?\.)? ?[/–-] ?(\d\d?\.\d\d?\.\d+)$": "$1",
+    r"^(\d{4}-\d\d-\d\d)[T ](\d\d)$": "$1 $2:00",
+    r"(T\d\d:\d\d)-": "$1:00-",
     r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _]?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?$": "$1-$2-$3 $4:$5:0$6$7",
     r"^((?:19|20)\d\d)(\d\d)(\d\d)([T ]\d+:.*)?$": "$1-$2-$3$4",
     r"^(\d+:\d\d[\d:.]*(?: ?[AaPp][Mm])?),? +(\d+[-/. ]\w+[-/. ]\d+)$": "$2 $1",
@@ -15,7 +19,9 @@ _RESPELLINGS = {
     r"^(\d+[A-Za-z]{3}\d+):(\d.*)$": "$1 $2",
     r"(^| )(\d\d?) ?([AaPp][Mm]|[时時])$": "$1$2:00 $3",
 }
-_HALF = "上午|下午|오전|오후"
+_AFTERNOON = ["p", "下午", "午後", "오후"]
+_HALF = "上午|下午|午前|午後|오전|오후"
+_SPAN = r"^(\d\d?:\d\d(?::\d\d)?)( - | ?[–~] ?| to | bis |-)(\d\d?:\d\d(?::\d\d)?)$"
 _TAIL = rf"(?:^|[\sT_,日-])((?:(?:{_HALF}) ?)?\d\d?[:h时時]\d\d?(?:\D.*)?)$"
 _CLOCK = (
     rf"(?i)^(?<before>{_HALF})? ?(?<hour>\d\d?)[:h.时時](?<minute>[0-5]?\d)"
@@ -39,17 +45,28 @@ def parted(stamps: pl.Series) -> tuple[pl.Series, pl.Series]:
 def read_clocks(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Milliseconds since midnight, and the offset from UTC where one is given. Null if unreadable."""
     distinct = texts.drop_nulls().unique()
+    since, offset = _read_spans(distinct) or _read_distinct(distinct)
+    rows = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+    return since.gather(rows), offset.gather(rows)
 
+
+def _read_spans(distinct: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """A value for 08:00-09:00 is stamped with the end. An offset looks alike, but takes at most two values."""
+    starts, marks, ends = distinct.str.extract_groups(_ascii(_SPAN)).struct.unnest()
+    plain = (marks == "-").all() and (starts != ends).any()
+    if not ends.count() or (plain and ends.drop_nulls().n_unique() <= 2):
+        return None
+    (start, _), (end, offset) = _read_distinct(starts), _read_distinct(ends.fill_null(distinct))
+    return end + DAY * (end <= start).fill_null(False).cast(pl.Int64), offset
+
+
+def _read_distinct(distinct: pl.Series) -> tuple[pl.Series, pl.Series]:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64).fill_null(0)
 
     half = pl.coalesce("after", "before").str.to_lowercase()
     hour = pl.col("hour").cast(pl.Int64)
-    hour = (
-        pl.when(half.is_null() | (hour > 12))
-        .then(hour)
-        .otherwise(hour % 12 + 12 * half.is_in(["p", "下午", "오후"]))
-    )
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * half.is_in(_AFTERNOON))
     fraction = (("0." + pl.col("fraction")).cast(pl.Float64) * SECOND).round().cast(pl.Int64).fill_null(0)
     since = hour * HOUR + number("minute") * MINUTE + number("second") * SECOND + fraction
     offset = (number("hours") * HOUR + number("minutes") * MINUTE) * (1 - 2 * pl.col("sign").eq_missing("-"))
@@ -58,8 +75,7 @@ def read_clocks(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
         since=pl.when(since <= 24 * HOUR).then(since),
         offset=pl.when(pl.coalesce("sign", "utc").is_not_null()).then(offset),
     )
-    rows = read[texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)]
-    return rows["since"], rows["offset"]
+    return read["since"], read["offset"]
 
 
 def _ascii(pattern: str) -> str:

@@ -36,7 +36,7 @@ def readings_of(text: str) -> Readings:
     if not re.fullmatch(r"[\w ,./()-]+" if words else r"\d+([-/. ]) ?\d+(?:\1 ?\d+\.?|\.)?", text):
         return {}
     numbers = re.findall(r"\d+", text)
-    marked = bool({"月", "월"} & set(words))
+    marked = bool(re.search(r"\d ?[月월]", text))
     if months:
         numbers.append(str(months[0]))
         orders = {PLAIN: "ydm" if len(numbers[0]) == 4 else "dym" if len(numbers) == 3 else "dm"}
@@ -93,7 +93,8 @@ def _order(unclear: dict[str, Readings], given: str | None, label: str) -> str:
         if given and len(misfits[given]) <= len(unclear) // 20:
             return given
         raise InputError(
-            f"{label} has dates in both orders: {only_dmy[0]!r} is day first, and {only_mdy[0]!r} is month first."
+            f"{label} has dates in both orders: {only_dmy[0]!r} is day first, "
+            f"and {only_mdy[0]!r} is month first."
         )
     order = "mdy" if only_mdy else "dmy"
     fitting = {text: found for text, found in unclear.items() if order in found}

@@ -1,5 +1,6 @@
 """Cells that look like readings but are none, and words that are readings."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,34 +9,46 @@ import polars as pl
 from imhoff.plant_files import vocabulary
 from imhoff.plant_files.cells import Cells
 from imhoff.plant_files.options import ReadOptions
-from imhoff_edge.arrays import Floats
+from imhoff_edge.arrays import Floats, Ints
 
-_NINES = (999.9, 999.99, 9999, 9999.9, 9999.99, 99_999, 99_999.9, 999_999, 9_999_999, 99_999_999)
-SENTINELS = frozenset(
-    (*_NINES, *(-nines for nines in _NINES), -99, -99.9, -99.99, -999, -999.25, -6999, -7999)
-    + (32_767, -32_767, -32_768, 65_535, 2**31 - 1, -(2**31), 2**32 - 1)
+_NINES = [float("9" * whole + "." + "9" * decimals) for whole in range(3, 10) for decimals in range(5)]
+_CODES = (
+    -99,
+    -99.9,
+    -99.99,
+    -888.88,
+    -999.25,
+    -6999,
+    -7999,
+    3276.7,
+    -3276.8,
+    6553.5,
+    32_767,
+    -32_767,
+    -32_768,
 )
+_EXACT = np.array([*_NINES, *(-nines for nines in _NINES), *_CODES, 65_535, 2**31 - 1, -(2**31), 2**32 - 1])
+SENTINELS = pl.Series(np.union1d(_EXACT, _EXACT.astype(np.float32)))
 HUGE = 1e20
 OPC_GOOD, OPC_UNCERTAIN = 192, 64
 
 
 def without_sentinels(cells: Cells, missing: Sequence[str]) -> Cells:
-    """A number such as -9999 is a sentinel if no reading comes within a third of it. A flow can be 9999."""
-    named = pl.Series([text.replace(",", ".") for text in missing], dtype=pl.String).cast(
-        pl.Float64, strict=False
-    )
-    if named.count():
-        cells = _without(cells, np.flatnonzero(np.isin(cells.values, named.drop_nulls().to_numpy())))
-    for sign, extreme in ((1, np.fmax), (-1, np.fmin)):
-        while (end := float(extreme.reduce(cells.values, initial=0))) in SENTINELS or abs(end) >= HUGE:
-            far = sign * cells.values > min(abs(end) / 3, HUGE / 2)
-            if abs(end) < HUGE and not np.isin(cells.values[far], list(SENTINELS)).all():
-                break
-            cells = _without(cells, np.flatnonzero(far))
-    return cells
+    """A number such as 9999 is a sentinel unless readings lie all about it. A flow can be 9999."""
+    named = pl.Series(missing, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    codes, values = named.drop_nulls().to_list(), cells.values
+    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    if low <= -99 or high >= 999:
+        suspect = pl.Series(values).is_in(SENTINELS.implode()).to_numpy()
+        codes += np.unique(values[np.abs(values) >= HUGE]).tolist()
+        for code, count in zip(*np.unique(values[suspect], return_counts=True), strict=True):
+            ends = sorted([code / 3, code * 1.5] if code > 0 else [code / 1.5, code * 1.5])
+            if 2 * np.sum((values > ends[0]) & (values < ends[1]) & ~suspect) < count:
+                codes.append(code)
+    return _without(cells, np.flatnonzero(np.isin(values, codes))) if codes else cells
 
 
-def _without(cells: Cells, rows: np.ndarray) -> Cells:
+def _without(cells: Cells, rows: Ints) -> Cells:
     return cells.rewritten(rows, _spelt(cells.values[rows]))
 
 
@@ -56,25 +69,39 @@ def with_switches(cells: Cells) -> Cells:
     return cells
 
 
-def with_quality(cells: Cells, quality: pl.Series) -> Cells:
-    """Reject the values that a historian marks as bad, in words or by OPC's numbers."""
-    quality = quality.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
-    marks = quality.drop_nulls().unique().head(1000).to_list()
-    opc = str(OPC_GOOD) in marks
-    bad = [
-        m for m in marks if vocabulary.BAD.within(m) or (opc and m.isdecimal() and int(m[:9]) < OPC_UNCERTAIN)
-    ]
-    rows = np.flatnonzero(quality.is_in(bad).fill_null(False).to_numpy() & np.isfinite(cells.values))
+def with_quality(cells: Cells, quality: pl.Series, header: str) -> Cells:
+    """Reject what a historian marks as bad: in words, by a usual code, or by a mark that only zeros carry."""
+    quality = quality.cast(pl.String).str.strip_chars().str.strip_suffix(".0").fill_null("")
+    sound = np.isfinite(cells.values)
+    rows_of = pl.DataFrame({"mark": quality, "zero": cells.values == 0}).filter(sound)
+    zeros = dict(rows_of.group_by("mark").agg(pl.col("zero").all()).sort("mark").head(1000).rows())
+    codes = {mark: int(mark) for mark in zeros if re.fullmatch(r"-?\d{1,10}", mark)}
+    bad = [mark for mark in zeros if vocabulary.BAD.within(mark)]
+    bad += [mark for mark, code in codes.items() if code >= 1 << 31]  # OPC UA
+    if OPC_GOOD in codes.values():
+        bad += [mark for mark, code in codes.items() if 0 <= code < OPC_UNCERTAIN]
+    elif vocabulary.VALID.within(header) or set(codes.values()) == {0, 100}:
+        bad += [mark for mark in zeros if mark.lower() in ("0", "false", "no")]
+    elif not (vocabulary.STATE.equal(header) and zeros.keys() <= {"0", "1"}) and not all(zeros.values()):
+        bad += [mark for mark, zero in zeros.items() if zero and _may_be_a_fault(mark)]
+    rows = np.flatnonzero(quality.is_in(bad).to_numpy() & sound)
     return cells.rewritten(rows, "quality " + quality.gather(rows))
 
 
-def with_limits(cells: Cells, signs: pl.Series, options: ReadOptions) -> Cells:
-    """Some labs put the `<` of a detection limit in a column of its own."""
-    signs = signs.cast(pl.String).str.strip_chars()
+def _may_be_a_fault(mark: str) -> bool:
+    """A pump that has stopped truly has no flow."""
+    return bool(re.fullmatch(r"-?\d+|[A-Z?]", mark))
+
+
+def with_limits(cells: Cells, marks: Cells, header: str, options: ReadOptions) -> Cells:
+    """Some labs put the `<` of a detection limit in a column of its own, or a `U` for undetected."""
+    below = ["<", *(["U", "UJ", "ND"] if vocabulary.QUALIFIER.within(header) else [])]
+    signed = marks.texts.is_in([*below, ">"]).to_numpy()
+    if not signed.any():
+        return cells
     plain = np.isfinite(cells.values)
     plain[cells.rows] = False
-    rows = np.flatnonzero(signs.is_in(["<", ">"]).fill_null(False).to_numpy() & plain)
-    limits, signs = cells.values[rows], signs.gather(rows)
-    return cells.rewritten(
-        rows, signs + _spelt(limits), limits * np.where(signs == "<", options.share_of_limit, 1)
-    )
+    signed = signed & plain[marks.rows]
+    rows, above = marks.rows[signed], marks.texts.filter(signed) == ">"
+    limits, signs = cells.values[rows], above.replace_strict({True: ">", False: "<"}, return_dtype=pl.String)
+    return cells.rewritten(rows, signs + _spelt(limits), limits * np.where(above, 1, options.share_of_limit))

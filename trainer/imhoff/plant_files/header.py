@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from imhoff.plant_files import vocabulary
 from imhoff.plant_files.names import is_unit, split_unit
@@ -17,19 +17,20 @@ NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    texts: Sequence[str]
+    texts: tuple[str, ...]
     """As written."""
-    names: Sequence[str]
-    units: Sequence[str]
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    tag: str = ""
+    """What a line above says that the table holds."""
 
 
 def header_of(texts: Sequence[str], units: Sequence[str] = ()) -> Header:
-    texts = [re.sub(r"^'(?=[=+@-])|^# +(?=\w)", "", text) for text in texts]
+    texts = [re.sub(r"^'(?=[=+@-])|^# +(?=\w)| ValueY$", "", text) for text in texts]
     parts = [split_unit(text) for text in texts]
     given = [_bare_unit(unit) for unit in units] or [""] * len(texts)
-    return Header(
-        texts, [name for name, _ in parts], [own or unit for (_, own), unit in zip(parts, given, strict=True)]
-    )
+    units = [own or unit for (_, own), unit in zip(parts, given, strict=True)]
+    return Header(tuple(texts), tuple(name for name, _ in parts), tuple(units))
 
 
 def find_header(above: Rows, time: int, used: Sequence[int]) -> Header | None:
@@ -53,7 +54,8 @@ def find_header(above: Rows, time: int, used: Sequence[int]) -> Header | None:
     def merit(at: int) -> tuple[float, ...]:
         cells = [rows[at][column] for column in used if rows[at][column]]
         label = rows[at][time]
-        timely = vocabulary.TIME.within(label) and not label.endswith(":")
+        timely = (vocabulary.TIME.within(label) or vocabulary.FROM.within(label)) and ":" not in label[-1:]
+        timely = timely and not rows[at][0].startswith("#datatype")
         telling = len({cell for cell in cells if not vocabulary.VALUE.equal(cell)})
         return len(cells) + 1.5 * timely * (2 * len(cells) > len(used)), telling > 1, at + 1 in unit_rows, at
 
@@ -66,7 +68,15 @@ def find_header(above: Rows, time: int, used: Sequence[int]) -> Header | None:
     if at - 1 in candidates:
         texts = _with_groups(texts, rows[at - 1], used)
     units = rows[min(unit_rows, key=lambda other: abs(other - at - 0.1))][: len(texts)] if unit_rows else []
-    return header_of(texts, [unit * (column != time) for column, unit in enumerate(units)])
+    header = header_of(texts, [unit * (column != time) for column, unit in enumerate(units)])
+    return replace(header, tag=tag_of(above))
+
+
+def tag_of(above: Rows) -> str:
+    """The name in a line such as `Tag: AIT-101`."""
+    lines = (re.split(r"\s*[:=\t]\s*", "\t".join(filter(None, row)), maxsplit=1) for row in above)
+    tags = (line[1].strip(":\t ") for line in lines if len(line) == 2 and vocabulary.TAG.equal(line[0]))
+    return next((tag for tag in tags if "\t" not in tag and not vocabulary.VALUE.equal(tag)), "")
 
 
 def _can_name(row: Sequence[str], time: int, used: Sequence[int]) -> bool:
@@ -91,6 +101,15 @@ def _is_unit_row(row: Sequence[str], above: Sequence[str], time: int, used: Sequ
 def _bare_unit(cell: str) -> str:
     unit = re.sub(r"^[(\[（](.*)[)\]）]$", r"\1", cell).strip()
     return "" if unit == "-" else unit
+
+
+def under_headings(header: Header, empty: Collection[int]) -> Header:
+    """A sheet with a row for each series may part equal names by rows such as Influent and Effluent."""
+    counts, heading, names = Counter(header.names), "", []
+    for column, name in enumerate(header.names):
+        heading = name if name and column in empty and counts[name] == 1 else heading
+        names.append(f"{heading} {name}".strip() if name and counts[name] > 1 else name)
+    return replace(header, names=tuple(names))
 
 
 def _with_groups(texts: list[str], above: Sequence[str], used: Sequence[int]) -> list[str]:

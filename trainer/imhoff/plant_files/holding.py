@@ -45,9 +45,10 @@ def _hold_limits(times: Ints) -> Floats:
     longest[:FIRST_GAPS] = longest[:FIRST_GAPS].max()
     steady = _share_so_far(np.abs(gaps.to_numpy() - period) <= 0.2 * period) >= 0.9
     before = np.maximum(np.arange(len(times)) - 1, 0)
-    return np.where(
+    limits: Floats = np.where(
         steady, np.maximum(2.5 * period[before], SHORTEST_HOLD), np.maximum(2 * longest[before], DAY)
     )
+    return limits
 
 
 def _share_so_far(holds: Bools) -> Floats:

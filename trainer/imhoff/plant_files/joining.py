@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
 from imhoff.plant_files import vocabulary
 from imhoff.plant_files.names import folded, unit_key
 from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.overlaps import differ, sources_of
 from imhoff.plant_files.piece import Piece
 from imhoff.plant_files.series import NEVER, Results, Series
 from imhoff.plant_files.stamps import Stamps
@@ -55,44 +55,31 @@ class Joiner:
         self._notes += [doubt.replace("\n", " ") for doubt in doubts]
         if conflicting := [one for one in series if one.conflicts and not one.doubt]:
             self._notes.append(
-                f"{', '.join(one.name for one in conflicting[:5])}: where one time has different values, their mean "
-                f"stands ({max(one.conflicts for one in conflicting)} times). --repeats chooses otherwise"
+                f"{', '.join(one.name for one in conflicting[:5])}: where one time has different values, "
+                f"their mean stands ({max(one.conflicts for one in conflicting)} times). "
+                "--repeats chooses otherwise"
                 + ("." if self._zone else ", and --timezone tells apart the hour that repeats in autumn.")
             )
         return series
 
     def _apart(self, group: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
         """One name may stand for several things: in other units, or measured at another place."""
-        name = group[0].name
+        name, nameless = group[0].name, vocabulary.VALUE.equal(group[0].name)
         units = {unit_key(piece.unit): piece.unit for piece in group[::-1] if piece.unit}
-        if len(units) > 1:
+        apart = (nameless or not self._options.repeats) and differ(group, self._times)
+        if len(units) > 1 and not (nameless and apart):
             self._notes.append(f"{name} comes in {' and '.join(units.values())}, so these are kept apart.")
             for key in dict.fromkeys(unit_key(piece.unit) for piece in group):
                 yield f"{name} ({units.get(key, 'no unit')})", [p for p in group if unit_key(p.unit) == key]
-        elif len(group) > 1 and not self._options.repeats and self._differ(group):
-            distinct = len({piece.title for piece in group}) == len(group)
-            self._notes.append(
-                f"{name} differs between files that cover the same time, so these are kept apart."
-            )
-            for piece in group:
-                source = piece.title if distinct else piece.label
-                yield source if vocabulary.VALUE.equal(name) else f"{source} {name}", [piece]
+        elif apart:
+            self._notes.append(f"{name} differs between tables of the same time, so these are kept apart.")
+            for source, pieces in sources_of(group, self._times).items():
+                yield source if nameless else f"{source} {name}", pieces
         else:
             yield name, group
 
-    def _differ(self, group: list[Piece]) -> bool:
-        found = []
-        for piece in group:
-            if (sound := np.isfinite(piece.cells.values)).any():
-                times = self._line(piece).times[sound]
-                found.append((times.min(), times.max(), times, piece.cells.values[sound]))
-        for (low, high, times, values), (start, end, others, theirs) in combinations(found, 2):
-            if 2 * (min(high, end) - max(low, start)) > min(high - low, end - start):
-                shared, mine, its = np.intersect1d(times, others, return_indices=True)
-                agree = np.isclose(values[mine], theirs[its], rtol=0.02).sum()
-                if 2 * agree < len(shared) > 2 or (not agree and vocabulary.VALUE.equal(group[0].name)):
-                    return True
-        return False
+    def _times(self, piece: Piece) -> Ints:
+        return self._line(piece).times
 
     def _line(self, piece: Piece) -> Timeline:
         if piece.stamps not in self._lines:
@@ -158,10 +145,11 @@ class Joiner:
             kept = np.add.reduceat(np.where(sound, values, 0), starts) / np.maximum(counts, 1)
         conflicts = 0 if keep else int(differ.sum())
         if conflicts > max(MAX_CONFLICTS * np.count_nonzero(counts), 4):
+            first = format_times(series.times[differ][:1], self._zone, series.dated)[0]
             doubt = (
-                f"{label} has different values of {series.name!r} at one time, {conflicts} times over, first at "
-                f"{format_times(series.times[differ][:1], self._zone, series.dated)[0]}.\nIf a column tells them "
-                "apart, give --name-columns A,B. Otherwise give --repeats mean, first or last."
+                f"{label} has different values of {series.name!r} at one time, {conflicts} times over, "
+                f"first at {first}.\nIf a column tells them apart, give --name-columns A,B. "
+                "Otherwise give --repeats mean, first or last."
             )
             series = replace(series, doubt=doubt)
         repeated = int(sound.sum() - np.count_nonzero(counts))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from imhoff.plant_files import vocabulary
+from imhoff.plant_files import reports, vocabulary
 from imhoff.plant_files.clocks import parted
 from imhoff.plant_files.dates import NO_YEAR, readings_of
-from imhoff.plant_files.header import NUMBER, Header, find_header, header_of
+from imhoff.plant_files.header import NUMBER, Header, find_header, header_of, under_headings
 from imhoff.plant_files.names import is_unit
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.sheet import Rows, Sheet
@@ -46,17 +46,22 @@ class Layout:
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows if column < len(row) and row[column]]
 
+    def listed(self, columns: Sequence[int]) -> str:
+        return " and ".join(repr(self.header.names[column] or f"column {column + 1}") for column in columns)
+
 
 def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     kinds = _kinds(sheet.head)
-    if _runs_across(kinds):
+    if across := _runs_across(kinds):
         sheet = sheet.transposed()
         kinds = _kinds(sheet.head)
     anchor, dated = _anchor(sheet.head, kinds)
+    if not sheet.origin and (rearranged := _rearranged(sheet, kinds, dated)):
+        return find_layout(rearranged, options)
     if not dated:
         return _without_rows(sheet, kinds)
     first = _first_row(sheet.head, kinds, anchor, dated)
-    data = [kinds[row] for row in dated if row >= first]
+    data = [row for at, row in enumerate(kinds[first:], first) if at in dated or _goes_on(row, anchor)]
     usual = [_usual(column) for column in zip(*data, strict=True)]
     usual[anchor] = DATE
     used = [column for column, kind in enumerate(usual) if kind and column != anchor]
@@ -66,13 +71,45 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         if len(options.columns) < width:
             raise InputError(
                 f"{sheet.label} has no header above its first row of data, row {first + 1}.\n"
-                f"Name its {width} columns, that of the time too, with --columns A,B,... or columns under [read]."
+                f"Name its {width} columns, the time's too, with --columns A,B,... or columns under [read]."
             )
         header = header_of(options.columns)
+    if across:
+        header = under_headings(header, [column for column, kind in enumerate(usual) if not kind])
     width = len(header.names)
     if anchor >= width:
         raise InputError(f"{sheet.label} has more cells in row {first + 1} than in its header.")
     return Layout(sheet, first, header, [*usual, *[EMPTY] * width][:width], anchor)
+
+
+def _goes_on(row: list[int], anchor: int) -> bool:
+    """Whether a row has numbers for the date above it."""
+    return row[anchor] == EMPTY and FIGURE in row
+
+
+def _rearranged(sheet: Sheet, kinds: list[list[int]], dated: list[int]) -> Sheet | None:
+    """A report whose rows have only part of their time."""
+    for at, row in enumerate(kinds[: dated[min(2, len(dated) - 1)] if dated else 0]):
+        hours = [column for column, kind in enumerate(row) if kind == CLOCK]
+        if len(hours) > 2 and FIGURE not in row and max(row) == CLOCK and hours[0]:
+            return reports.with_hours_in_rows(sheet, at, hours)
+    numbered = [at for at, row in enumerate(kinds) if FIGURE in row and at]
+    if len({*numbered} & {*dated}) > 1:
+        return None
+    timed = [at for at in numbered if CLOCK in kinds[at] and max(kinds[at]) == CLOCK]
+    if len(timed) > 1 and not any(
+        at >= timed[0] - 1 and CLOCK in kinds[at] and FIGURE in kinds[at] for at in dated
+    ):
+        return reports.with_day_of_title(sheet, timed[0])
+    for at in numbered[:12]:
+        for column in range(2):
+            if [row[column].rstrip(".").lstrip("0") for row in sheet.head[at : at + 3] if row[column:]] == [
+                *"123"
+            ]:
+                above = [row[column] for row in sheet.head[max(at - 3, 0) : at] if row[column:]]
+                if any(vocabulary.DATE_PARTS[2].equal(cell) or vocabulary.TIME.equal(cell) for cell in above):
+                    return reports.with_month_of_title(sheet, at, column)
+    return None
 
 
 def _kinds(head: Rows) -> list[list[int]]:
@@ -85,7 +122,7 @@ def _kinds(head: Rows) -> list[list[int]]:
         elif len(cell) > 60 or not re.search(r"\d", cell):
             kinds[cell] = WORD
     rest = list({cell for row in head for cell in row} - kinds.keys())
-    days, clocks = parted(pl.Series(rest, dtype=pl.String)) if rest else ([], [])
+    days, clocks = parted(pl.Series(rest, dtype=pl.String))
     years = {day: [found.year for found in readings_of(day).values()] for day in set(days)}
     for cell, day, clock in zip(rest, days, clocks, strict=True):
         if years[day]:
@@ -111,7 +148,7 @@ def _runs_across(kinds: list[list[int]]) -> bool:
                 below[FIGURE] > below[DATE] + below[YEARLESS]
                 and _usual([other[dates[0]] for other in kinds[at + 1 :]]) < YEARLESS
             ):
-                return 2 * len(dates) >= max(len(other) - other.count(EMPTY) for other in kinds)
+                return 2 * len(dates) + 2 >= max(len(other) - other.count(EMPTY) for other in kinds)
     return False
 
 
@@ -155,13 +192,15 @@ def _first_row(head: Rows, kinds: list[list[int]], anchor: int, dated: list[int]
     numbered = [at for at in dated if FIGURE in kinds[at][:anchor] + kinds[at][anchor + 1 :]] or dated[-1:]
     first = numbered[0]
     for at in range(first + 1, numbered[min(2, len(numbered) - 1)]):
+        again = any(row[anchor : anchor + 1] == head[at][anchor : anchor + 1] for row in head[:first])
         wordy = kinds[at].count(WORD) > 1 and max(kinds[at]) == kinds[at][anchor] == WORD
-        if wordy and vocabulary.TIME.within(head[at][anchor]) and head[at] not in head[:first]:
+        if wordy and vocabulary.TIME.within(head[at][anchor]) and not again:
             first = next(row for row in numbered if row > at)
     measured = [column for column, kind in enumerate(kinds[first]) if kind == FIGURE and column != anchor]
     for at in range(first - 1, -1, -1):
         units = [head[at][column] for column in measured if kinds[at][column] == WORD]
-        if at in dated and not any(is_unit(unit) and unit != "-" for unit in units):
+        mistyped = re.search(r"\d\D+\d", head[at][anchor] if kinds[at][anchor] else "") and not units
+        if (mistyped and at and any(kinds[at][column] == FIGURE for column in measured)) or (at in dated and not any(is_unit(unit) and unit != "-" for unit in units)):
             first = at
         elif len(kinds[at]) - kinds[at].count(EMPTY) > 1:
             break

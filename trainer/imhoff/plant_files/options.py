@@ -16,6 +16,7 @@ class ReadOptions:
     timezone: str | None = None
     sheet: str | None = None
     year: int | None = None
+    encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     time_column: str | None = None
     name_columns: tuple[str, ...] = ()
@@ -29,6 +30,10 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.year is not None and not 1900 <= self.year <= 2200:
             raise InputError(f"year cannot be {self.year}. Give all four digits, as in 2024.")
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise InputError(f"{self.encoding!r} is not an encoding. Write it as in cp1251.") from None
 
     @property
     def share_of_limit(self) -> float:

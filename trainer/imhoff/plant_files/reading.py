@@ -31,7 +31,9 @@ def read_plant(sources: Any, options: ReadOptions = ReadOptions()) -> Plant:  # 
         if series.name in alive or series.name in dead:
             raise InputError(f"Two different series would both be called {series.name!r}. Rename one.")
         (dead if np.isnan(np.fmax.reduce(series.values, initial=np.nan)) else alive)[series.name] = series
-    decisions = tuple(f"{table.layout.sheet.label}: {', '.join(table.decisions)}." for table in tables)
+    decisions = tuple(
+        f"{table.layout.sheet.label}: {', '.join(dict.fromkeys(table.decisions))}." for table in tables
+    )
     return Plant(alive, zone, tuple(dict.fromkeys(notes)), dead, options.hold, decisions)
 
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from imhoff_edge.arrays import Bools, Floats, Ints
+from imhoff_edge.durations import HOUR
 
 NEVER = np.iinfo(np.int64).min
 """In an array of times, stands for a time that the file does not give."""
+LAB_PERIOD = 2 * HOUR
+"""Values that come this seldom may be a lab's."""
 
 
 @dataclass(frozen=True)

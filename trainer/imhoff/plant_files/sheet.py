@@ -1,7 +1,7 @@
 """A grid of cells, whatever kind of file it came from, and the limits on its size."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -10,12 +10,13 @@ from imhoff_edge.errors import InputError
 HEAD_ROWS = 600
 MAX_COLUMNS = 20_000
 MAX_CELLS = 1_000_000_000
+MAX_SHEET_CELLS = 50_000_000
 
 Rows = Sequence[Sequence[str]]
 Body = Callable[[int, int, Mapping[int, str]], Iterator[pl.DataFrame]]
 """Yields the rows from a given one on, in blocks of a given width.
 
-The mapping gives the decimal mark of the columns that may come as numbers. The others come as text or as times.
+The mapping gives the decimal mark of the columns that may come as numbers. The others come as text or times.
 """
 
 
@@ -30,11 +31,19 @@ class Sheet:
     body: Body
     typed: bool = False
     """Numbers and times were stored as such, so a point is a decimal point and a date comes with 00:00."""
+    separator: str = ""
+    origin: str = ""
+    """How it was made from the file's own layout, if that was another."""
+
+    def cells(self) -> pl.DataFrame:
+        """All of it, as text."""
+        return pl.concat(self.body(0, max(map(len, self.head)), {})).cast(pl.String)
 
     def transposed(self) -> "Sheet":
-        cells = pl.concat(self.body(0, max(map(len, self.head)), {}))
+        cells = self.cells()
         check_size(self.label, cells.width, cells.height)
-        return sheet_of(cells.cast(pl.String).transpose(), self.label, self.title, typed=self.typed)
+        sheet = sheet_of(cells.transpose(), self.label, self.title, typed=self.typed)
+        return replace(sheet, separator=self.separator, origin="a row for each series")
 
 
 def sheet_of(cells: pl.DataFrame, label: str, title: str, *, typed: bool, named: bool = False) -> Sheet:
@@ -43,7 +52,8 @@ def sheet_of(cells: pl.DataFrame, label: str, title: str, *, typed: bool, named:
     head = [[(cell or "").strip() for cell in row] for row in [cells.columns] * named + [*text]]
 
     def body(first: int, width: int, marks: Mapping[int, str]) -> Iterator[pl.DataFrame]:
-        yield cells.slice(max(first - named, 0))
+        top = pl.DataFrame([cells.columns], cells.columns, orient="row") if named and not first else None
+        yield cells.slice(first - named) if top is None else pl.concat([top, cells.cast(pl.String)])
 
     return Sheet(label, title, head, body, typed)
 

@@ -14,7 +14,20 @@ from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.text_files import text_sheet
 from imhoff_edge.errors import InputError
 
-ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
+ENDINGS = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".data",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".prn",
+    ".parquet",
+)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -74,7 +87,11 @@ def _start(path: Path) -> bytes:
 def _file_layouts(path: Path, options: ReadOptions, *, only_workbook: bool) -> list[Layout]:
     start = _start(path)
     if start not in _WORKBOOKS:
-        return [find_layout(parquet_sheet(path) if start == b"PAR1" else text_sheet(path), options)]
+        return [
+            find_layout(
+                parquet_sheet(path) if start == b"PAR1" else text_sheet(path, options.encoding), options
+            )
+        ]
     from imhoff.plant_files.workbooks import Workbook
 
     book, wanted = Workbook(path), folded(options.sheet or "")

@@ -1,6 +1,7 @@
 """A column of dates and times, read as the file gives them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -11,14 +12,21 @@ from imhoff.plant_files.clocks import parted, read_clocks
 from imhoff.plant_files.dates import NO_YEAR, PLAIN, days_of, with_years
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.series import NEVER
+from imhoff.plant_files.vocabulary import SUMMARY
 from imhoff_edge.arrays import Bools, Ints
 from imhoff_edge.durations import DAY, SECOND
 from imhoff_edge.errors import InputError
 
 ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d")
+_USUAL = re.compile(
+    r"\d+(?P<mark>[-/.])(?P<middle>\w+)[-/.](?P<last>\d+) \d+:\d+"
+    r"(?P<seconds>:\d+)?(?P<fraction>\.\d{1,3})?(?P<half> [AP]M)?"
+)
+_CLOCK_FORMAT = {"seconds": ":%S", "fraction": "%.f", "half": " %p"}
 SERIALS = (25_569, 73_051)
 """A spreadsheet's numbers for the days from 1970 to 2100."""
 UNIX_SECONDS = (6e8, 4.1e9)
+MANY_ROWS, SAMPLE = 20_000, 2000
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -42,17 +50,21 @@ class Stamps:
 
 def read_stamps(cells: pl.Series, options: ReadOptions, label: str, *, typed: bool) -> Stamps:
     if isinstance(cells.dtype, pl.Datetime):
-        wall = cells.dt.replace_time_zone(None).dt.epoch("ms")
-        offset = _offsets(wall - cells.dt.epoch("ms")) if cells.dtype.time_zone else None
-        return Stamps(_ints(wall), np.zeros(len(cells), bool), offset, True, cells.dtype.time_zone)
+        local = cells.dt.replace_time_zone(None).dt.epoch("ms")
+        offset = _offsets(local - cells.dt.epoch("ms")) if cells.dtype.time_zone else None
+        return Stamps(_ints(local), np.zeros(len(cells), bool), offset, True, cells.dtype.time_zone)
     cells = cells.cast(pl.String)
     wall, offset = _iso(cells)
     bare, order = np.zeros(len(cells), bool), PLAIN
+    if not typed and len(cells) > MANY_ROWS and (wall == NEVER).all():
+        wall, order = _by_format(cells, options, label)
     if len(rest := np.flatnonzero(wall == NEVER)):
-        others = _spelt(cells[rest], options, label)
+        others = _spelt(cells[rest], replace(options, date_order=order or options.date_order), label)  # type: ignore[arg-type]
         if typed:
             _check_not_half_converted(np.delete(wall, rest), others, label)
-        wall, order = wall.copy(), others.order
+        if order and others.order not in (order, PLAIN):
+            return _spelt(cells, options, label)
+        wall, order = wall.copy(), order or others.order
         wall[rest], bare[rest] = others.wall, others.bare
         if others.offset is not None:
             offset = np.full(len(wall), NEVER) if offset is None else offset.copy()
@@ -60,22 +72,28 @@ def read_stamps(cells: pl.Series, options: ReadOptions, label: str, *, typed: bo
     if typed:  # A spreadsheet that adds up fractions of a day drifts by milliseconds.
         whole = np.where(wall == NEVER, NEVER, (wall + SECOND // 2) // SECOND * SECOND)
         wall = whole if (np.abs(whole - wall) < 50).all() else wall
-    if offset is not None and np.ptp(offset[offset != NEVER]) > DAY // 2 + DAY // 24:
-        raise InputError(
-            f"{label} seems to have spans such as 08:00-09:00 for times. Each row needs one time."
-        )
     return Stamps(wall, bare, offset, typed, None, order)
 
 
 def with_clocks(days: Stamps, clocks: pl.Series, undated: Bools) -> Stamps:
-    """Add the times of day from a column of their own. An `undated` row takes the date above it."""
-    since, offset = read_clocks(_clock_texts(clocks.cast(pl.String).str.strip_chars()))
-    timed = since.is_not_null().to_numpy()
-    above = np.maximum.accumulate(np.where(undated, 0, np.arange(len(timed))))
-    day = np.where(timed, days.wall[above], days.wall)
-    wall = np.where(day == NEVER, NEVER, day // DAY * DAY + since.fill_null(0).to_numpy())
-    if not timed.all() and len(np.unique(wall)) > 4 * len(np.unique(day)):
-        wall[~timed] = NEVER  # Among a probe's rows, one without a time of day is the day's summary.
+    """Add the times of day from a column of their own. An `undated` row goes on from the one above it."""
+    clocks = clocks.cast(pl.String).str.strip_chars()
+    if clocks.head(SAMPLE).str.starts_with("1899-12-31").any():  # A workbook counts from that day.
+        clocks = clocks.replace("1900-01-01 00:00:00", "24:00")
+    clock, offset = read_clocks(_clock_texts(clocks))
+    timed, since = clock.is_not_null().to_numpy(), clock.fill_null(0).to_numpy()
+    day = days.wall
+    if (undated & timed).any():
+        above = np.maximum.accumulate(np.where(undated, 0, np.arange(len(timed))))
+        midnights = np.cumsum(
+            (clock.fill_null(strategy="forward").diff() < -DAY // 2).fill_null(False).to_numpy()
+        )
+        day = np.where(timed & (day[above] != NEVER), day[above] + DAY * (midnights - midnights[above]), day)
+    wall = np.where(day == NEVER, NEVER, day // DAY * DAY + since)
+    if not timed.all():
+        wall[clocks.str.contains(SUMMARY).fill_null(False).to_numpy() & ~timed] = NEVER
+        if len(np.unique(wall)) > 4 * len(np.unique(day)):
+            wall[~timed] = NEVER  # Among a probe's rows, one without a time of day is the day's summary.
     return replace(days, wall=wall, bare=~timed, offset=_offsets(offset), typed=False)
 
 
@@ -109,15 +127,41 @@ def _iso(cells: pl.Series) -> tuple[Ints, Ints | None]:
         return np.full(len(cells), NEVER), None
     longer = (cells.str.len_bytes() > 19).any()
     start = cells.str.head(19) if longer else cells
-    wall = start.str.to_datetime(f"%Y-%m-%d{found[1]}%H:%M:%S", time_unit="ms", strict=False, cache=False)
-    times = wall.to_physical()
-    if (times < -DAY * 365 * 1000).any():  # The format also takes a year of two digits.
-        times = times.set(times < -DAY * 365 * 1000, None)
+    wall = _formatted(start, f"%Y-%m-%d{found[1]}%H:%M:%S")
     if not longer:
-        return _ints(times), None
+        return wall, None
+    times = pl.Series(wall).replace(NEVER, None)
     ends = cells.str.slice(19).str.strip_chars_end()
     fraction, offset = read_clocks("0:00:00" + ends.set(ends.str.contains("(?i)[ap].?m"), None))
     return _ints(times + fraction), _offsets(offset.set((times + fraction).is_null(), None))
+
+
+def _by_format(cells: pl.Series, options: ReadOptions, label: str) -> tuple[Ints, str]:
+    """The quick way for other large files: a format that reads a sample just as the careful way does."""
+    some = cells.gather_every(len(cells) // SAMPLE)
+    if found := _USUAL.fullmatch(some[len(some) // 2] or ""):
+        clock = "".join(part for name, part in _CLOCK_FORMAT.items() if found[name])
+        with suppress(InputError):
+            careful = _spelt(some, options, label)
+            timed = ~careful.bare
+            forms = [f"{day} {'%I' if found['half'] else '%H'}:%M{clock}" for day in _day_formats(found)]
+            fits = [form for form in forms if (_formatted(some, form) == careful.wall)[timed].all()]
+            if len(fits) == 1:
+                return _formatted(cells, fits[0]), careful.order
+    return np.full(len(cells), NEVER), PLAIN
+
+
+def _day_formats(found: re.Match[str]) -> list[str]:
+    year, month = "%y" if len(found["last"]) == 2 else "%Y", "%m" if found["middle"].isdigit() else "%b"
+    return [
+        found["mark"].join(order) for order in (("%d", month, year), (month, "%d", year), ("%Y", month, "%d"))
+    ]
+
+
+def _formatted(cells: pl.Series, form: str) -> Ints:
+    times = _ints(cells.str.to_datetime(form, time_unit="ms", strict=False, cache=False).to_physical())
+    too_early = times < -DAY * 365 * 1000  # A format for four digits also takes a year of two.
+    return np.where(too_early, NEVER, times) if too_early.any() else times
 
 
 def _spelt(cells: pl.Series, options: ReadOptions, label: str) -> Stamps:

@@ -6,15 +6,13 @@ import numpy as np
 
 from imhoff.plant_files.holding import values_at
 from imhoff.plant_files.plant import Plant
-from imhoff.plant_files.series import Series, usual_period
+from imhoff.plant_files.series import LAB_PERIOD, Series, usual_period
 from imhoff.plant_files.typos import suspected_typos
 from imhoff.plant_files.zones import format_times, to_utc, to_wall
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.durations import DAY, HOUR, format_duration
 
 EXAMPLES = 5
-LAB_PERIOD = 2 * HOUR
-"""Values that come this seldom may be a lab's."""
 FROZEN_READINGS, FROZEN_TIME = 12, 2 * HOUR
 
 

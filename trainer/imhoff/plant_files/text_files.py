@@ -1,5 +1,6 @@
 """Delimited text. It is read a block at a time, so that one odd cell slows only its own block."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,6 +15,7 @@ import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
+from imhoff.plant_files.markup import markup_sheet
 from imhoff.plant_files.sheet import HEAD_ROWS, Sheet, check_size
 from imhoff_edge.errors import InputError
 
@@ -28,18 +30,20 @@ _DATE = re.compile(r"\d[-/.]\w+[-/.]\d")
 _GAP = re.compile(r"(?i)(?<! )(?!(?<=date) time) +(?![ (\[]|\d\d?:\d\d|[ap]m\b)")
 
 
-def text_sheet(path: Path) -> Sheet:
+def text_sheet(path: Path, legacy: str | None) -> Sheet:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a text file.")
     with path.open("rb") as file:
         sample = file.read(SAMPLE)
-    encoding = _encoding(path, sample if size <= SAMPLE else sample.rstrip(bytes(range(128, 256))))
+    encoding = _encoding(path, sample if size <= SAMPLE else sample.rstrip(bytes(range(128, 256))), legacy)
     with path.open(encoding=encoding, errors="replace") as text:
         start, rest = text.read(SAMPLE // 4), text.readline(MAX_LINE)
     _check_line(path, len(rest))
     lines = list(islice(io.StringIO((start + rest).replace("\0", "").lstrip("\ufeff")), 2 * HEAD_ROWS))
     if any(mark in start[:1000] for mark in "\x01\x02\x03\x04\x05\x06"):
         raise InputError(f"{path} is not text, a workbook or Parquet. If it is an archive, unpack it.")
+    if re.match(r"(?i)\W*<(?:\?xml|!doctype|html|head|meta|style|div|table|workbook)\b", start[:1000]):
+        return markup_sheet(path, encoding)
     separator, width = _separator(lines)
     plain = encoding == "utf_8" and separator != " " and b"\0" not in sample and not _has_lone_cr(sample)
     source = _Text(path, encoding, separator, width, plain)
@@ -54,14 +58,20 @@ def text_sheet(path: Path) -> Sheet:
             rows += len(cells)
             yield cells
 
-    return Sheet(str(path), path.stem, [[cell.strip() for cell in row] for row, _ in head], body)
+    return Sheet(
+        str(path), path.stem, [[cell.strip() for cell in row] for row, _ in head], body, False, separator
+    )
 
 
-def _encoding(path: Path, sample: bytes) -> str:
+def _encoding(path: Path, sample: bytes, legacy: str | None) -> str:
     """`°C` in cp1252 is also a sound Chinese character, so a tie goes to cp1252."""
-    fits = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=10)
+    known = ["utf_8", "utf_16", *([codecs.lookup(legacy).name] if legacy else ["gb18030", "cp1252"])]
+    fits = from_bytes(sample, cp_isolation=known, threshold=10)
     if not fits:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16, GB18030 or cp1252, a workbook or Parquet.")
+        raise InputError(
+            f"{path} is not a workbook, Parquet, or text in {', '.join(known)}.\n"
+            "Name another encoding with --encoding, or set encoding under [read]."
+        )
     return min(fits, key=lambda fit: (fit.encoding != "utf_8", fit.chaos, fit.encoding != "cp1252")).encoding
 
 
@@ -178,7 +188,7 @@ def _has_point_in_number(block: bytes, cells: pl.DataFrame) -> bool:
     in_text = (
         column.str.count_matches(".", literal=True).sum() for column in cells if column.dtype == pl.String
     )
-    return b"." in block and np.count_nonzero(np.frombuffer(block, np.uint8) == ord(".")) > sum(in_text)
+    return b"." in block and int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("."))) > sum(in_text)
 
 
 def _utf8(text: str | bytes) -> bytes:

@@ -49,7 +49,8 @@ def plant_zone(pieces: Sequence[Piece], given: str | None, notes: list[str]) -> 
     if unzoned := [stamps for stamps in labels if stamps.offset is None]:
         if not local and any((stamps.wall % DAY).any() for stamps in unzoned):
             raise InputError(
-                f"{labels[zoned[0]]} is in UTC, and {labels[unzoned[0]]} is in local time. What is the plant's zone?\n{_ASK}"
+                f"{labels[zoned[0]]} is in UTC, and {labels[unzoned[0]]} is in local time. "
+                f"What is the plant's zone?\n{_ASK}"
             )
         notes.append(f"{labels[unzoned[0]]} gives no time zone, and is taken to be in {zone} like the rest.")
     return zone
@@ -74,6 +75,7 @@ def timeline_of(piece: Piece, zone: str | None, notes: list[str]) -> Timeline:
     if not len(wall):
         return Timeline(wall, stamps.bare)
     _check_for_strays(wall, piece.label, notes)
+    _check_for_lost_afternoons(wall, piece.label)
     dated, midnights = stamps.bare, False
     if not dated.all():
         if not (wall[:100] % HOUR).any() and (days := _as_days(stamps)) is not None:
@@ -130,7 +132,8 @@ def _across_clock_changes(piece: Piece, first: Ints, zone: str) -> Ints:
     if skipped.any() and usual_period(np.unique(wall)) <= HOUR:
         raise InputError(
             f"{piece.label} has a reading at {format_times(wall[skipped][:1], None, False)[0]}, a time that "
-            f"{zone} skips.\nIf its clock ignores summer time, give the zone as an offset, such as --timezone +01:00."
+            f"{zone} skips.\nIf its clock ignores summer time, give the zone as an offset, "
+            "such as --timezone +01:00."
         )
     rows = np.flatnonzero(to_wall(first + HOUR, zone) == wall)
     if wall[0] > wall[-1]:
@@ -141,6 +144,14 @@ def _across_clock_changes(piece: Piece, first: Ints, zone: str) -> Ints:
         steps = np.diff(wall[twice], prepend=wall[twice[0]] - 1)
         times[twice[np.cumsum(steps < 0) > 0 if (steps < 0).any() else steps == 0]] += HOUR
     return times
+
+
+def _check_for_lost_afternoons(wall: Ints, label: str) -> None:
+    hours = np.unique(wall[:1000] % DAY // HOUR)
+    if hours.tolist() == [*range(1, 13)] and (np.abs(np.diff(wall[:1000]) + 11.5 * HOUR) < HOUR).any():
+        raise InputError(
+            f"{label} has a 12-hour clock without AM and PM. Export it with them, or with 24 hours."
+        )
 
 
 def _check_for_strays(wall: Ints, label: str, notes: list[str]) -> None:

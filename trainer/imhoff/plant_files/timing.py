@@ -24,7 +24,7 @@ class When:
     date: tuple[int, ...]
     """One column, or those of year, month and day."""
     clock: tuple[int, ...] = ()
-    """None, one, or those of hour and minute."""
+    """None, one, or those of hour, minute and second. One of AM and PM may follow."""
 
     def read(self, cells: Mapping[int, pl.Series], layout: Layout, options: ReadOptions) -> Stamps:
         dates = _joined([cells[column] for column in self.date], "-")
@@ -32,6 +32,8 @@ class When:
         if self.clock:
             undated = dates.cast(pl.String).str.strip_chars().fill_null("") == ""
             clocks = _joined([cells[column] for column in self.clock], ":")
+            if len(self.clock) > 1:
+                clocks = clocks.str.replace(r"(?i):([ap]m)$", " $1")
             stamps = with_clocks(stamps, clocks, undated.to_numpy())
         written = " ".join(f"{layout.header.texts[column]}" for column in self.date + self.clock)
         zone = re.search(r"(?i)(?<![a-z])(?:UTC|GMT) ?([+-][\d:]+)?(?![a-z])", written)
@@ -68,7 +70,10 @@ def find_timing(layout: Layout, options: ReadOptions) -> Timing:
         chosen = next((when for when in times if column in when.date + when.clock), None)
         if chosen is None:
             raise InputError(f"{label} has no dates in its column {names[column]!r}.")
+    changing = [when for when in times if not _is_constant(when, layout)]
     rest = [when for when in times if when != chosen]
+    if changing and not _side_by_side(times, layout):
+        rest = [when for when in rest if when in changing]
     reported = named(vocabulary.REPORTED, rest)[:1] if len(times) > 1 else []
     rest = [when for when in rest if when not in reported]
     starts = named(vocabulary.FROM, rest)[:1] if chosen or len(rest) > 1 else []
@@ -84,7 +89,14 @@ def find_timing(layout: Layout, options: ReadOptions) -> Timing:
     return Timing([(chosen, others)], next(iter(reported), None), next(iter(starts), None))
 
 
-_PREFERRED = (vocabulary.TO, vocabulary.SAMPLED)
+def _is_constant(when: When, layout: Layout) -> bool:
+    """The bounds of a query stand in every row of some exports."""
+    cells, name = layout.cells(when.date[0]), layout.header.names[when.date[0]]
+    bound = vocabulary.FROM.within(name) or vocabulary.TO.within(name)
+    return bound and not when.clock and len(cells) == len(layout.rows) > 2 and len({*cells}) == 1
+
+
+_PREFERRED = (vocabulary.TO, vocabulary.SAMPLED, vocabulary.LOCAL)
 
 
 def _sampling_time(times: list[When], layout: Layout, preferred: list[list[When]], later: list[When]) -> When:
@@ -159,7 +171,9 @@ def _times(layout: Layout) -> list[When]:
             times.append(When(date, tuple(clock)))
             clock = [clock[0] + 1]
         elif clock and kinds[clock[0]] == FIGURE:
-            clock += called(vocabulary.MINUTE)
+            clock += [column for words in vocabulary.CLOCK_PARTS for column in called(words)]
+        if clock and {cell.lower() for cell in layout.cells(clock[-1] + 1)} in ({"am", "pm"}, {"am"}, {"pm"}):
+            clock.append(clock[-1] + 1)
         times.append(When(date, tuple(clock)))
     return times
 

@@ -26,7 +26,8 @@ def _spaced(header: str) -> str:
 
 
 TIME = Words(
-    r"date time datetime timestamp stamp ts day sampled collected epoch \w*datum \w*zeit zeitstempel zeitpunkt "
+    r"date time datetime timestamp stamp ts day sampled collected epoch \w*datum \w*zeit zeitstempel "
+    "zeitpunkt zeitraum tarih päivä aika "
     "heure horodatage fecha hora data ora tijd tid dato czas 时间 日期 時間 日時 日付 시간 일시 дата время"
 )
 CLOCK = Words(
@@ -37,34 +38,50 @@ DATE_PARTS = (
     Words("month mon mm monat mois mes mês mese maand 月"),
     Words("day dd tag jour día dia giorno dag 日"),
 )
-MINUTE = Words("minute min minuto 分")
+CLOCK_PARTS = (Words("minute min minuto 分"), Words("second sec sekunde seconde segundo 秒"))
 REPORTED = Words("reported report known approved released authori[sz]ed result befund berichtet 报告")
-HANDLED = Words("received analy[sz]ed analysis entered modified created exported printed eingang")
+HANDLED = Words(
+    "received analy[sz]ed analysis entered modified created exported printed generated eingang gedruckt erstellt"
+)
 SAMPLED = Words(r"sampled? sampling collected collection taken probe\w* prélèvement muestreo 采样 取样")
+LOCAL = Words("local lokal ortszeit locale")
 FROM = Words("from start started begin von beginn début inicio 开始")
 TO = Words("to end ended stop until bis ende fin 结束")
 
 VALUE = Words(
     "values? val results? reading pv wert messwert ergebnis valeur résultat valor resultado valore waarde "
-    "varvalue 值 数值 结果 监测值 値 значение"
+    "varvalue (?:float|int)value meting 值 数值 结果 监测值 値 значение"
 )
 TAG = Words(
-    r"tags? tagname tagindex varname name parameter param analyte analysis determinand test variable signal "
+    r"tags? tagname tagindex tagid path field varname name parameter param analyte analysis determinand test variable signal "
     r"sensor channel item metric series description measurement messgrösse kanal paramètre parámetro parametro "
     "名称 参数 项目 指标 位号 变量 параметр"
 )
 PLACE = Words(r"location site station point place stream line basin \w*stelle ort lieu punto 点位 测点 地点")
 UNIT = Words("units? uom einheit unité unidad unidade unità eenheid 单位 単位")
-QUALITY = Words("quality status flag validity qualität qualité calidad 质量 状态")
+QUALITY = Words(
+    r"(?:(?:data|opc)\s?)?(?:quality|integrity)(?:\sdetail)? status(?:\scode)? sts\s?\d* flag valid validity "
+    "(?:is\\s)?good qualität qualité calidad 质量 状态 (?:数据)?标[识记]"
+)
+VALID = Words("valid validity good")
+STATE = Words("status 状态")
+QUALIFIER = Words(r"qual\w* flags? remark")
 ASIDE = Words(
     "remarks? comments? notes? operator analyst technician sampler by initials user method qualifier "
+    "marker millitm "
     r"bemerkung\w* kommentar commentaires? remarques? observaciones opmerking 备注"
 )
-COUNTER = Words(r"# no nr n° index idx id row record unnamed\s\d+ level\s0 序号 index\slevel\s0")
+COUNTER = Words(r"# no nr n° index idx s?id row record unnamed\s\d+ level\s0 序号 index\slevel\s0")
 
 BAD = Words(
-    r"bad invalid fault\w* fail\w* error timeout offline rejected schlecht ungültig störung 无效 故障"
+    r"bad invalid fault\w* fail\w* error timeout offline rejected calibrat\w* maintenance "
+    "schlecht ungültig störung 无效 故障"
 )
+SUMMARY = (
+    r"(?i)\b(?:(?:sub)?totals?|sum|summe|average|avg|mean|median|min|minimum|max|maximum|mittel\w*|moyenne"
+    r"|promedio|media)\b|平均|合计|最大|最小"
+)
+"""A pattern for polars."""
 BLANKS = frozenset(("nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "---", "–", "—"))
 SWITCHES = (
     ("false", "true"),
@@ -77,19 +94,20 @@ SWITCHES = (
 )
 
 _MONTHS = (
-    "january januar jänner janvier enero janeiro gennaio januari",
-    "february februar février fevrier febrero fevereiro febbraio februari",
-    "march märz mrz mars marzo março maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maio maggio mei maj",
-    "june juni juin junio junho giugno",
-    "july juli juillet julio julho luglio",
-    "august août aout agosto augustus",
-    "september septembre septiembre setembro settembre",
-    "october oktober octobre octubre outubro ottobre",
-    "november novembre noviembre novembro",
-    "december dezember décembre diciembre dezembro dicembre",
+    "january januar jänner janvier enero janeiro gennaio januari января stycznia ocak",
+    "february februar février fevrier febrero fevereiro febbraio februari февраля lutego şubat",
+    "march märz mrz mars marzo março maart mrt марта marca mart",
+    "april avril abril aprile апреля kwietnia nisan",
+    "may mai mayo maio maggio mei maj мая май maja mayıs",
+    "june juni juin junio junho giugno июня июнь czerwca haziran",
+    "july juli juillet julio julho luglio июля июль lipca temmuz",
+    "august août aout agosto augustus augusti августа sierpnia ağustos",
+    "september septembre septiembre setembro settembre сентября września eylül",
+    "october oktober octobre octubre outubro ottobre октября października ekim",
+    "november novembre noviembre novembro ноября listopada kasım",
+    "december dezember décembre diciembre dezembro dicembre декабря grudnia aralık",
 )
+MONTH_NAMES = [names.split()[0].title() for names in _MONTHS]
 MONTHS = {
     name[:length]: number
     for number, names in enumerate(_MONTHS, 1)
@@ -99,5 +117,7 @@ MONTHS = {
 }
 DATE_FILLERS = Words(
     r"(?:mon|tues?|wed|wednes|thu|thur|thurs|fri|sat|satur|sun)(?:day)? mo di mi do fr sa so \w+tag mittwoch "
-    r"st nd rd th de of at um t d г 年 月 日 日?(?:星期|周)\w 년 월 일"
+    r"(?:lun|mer|jeu|ven|sam|dim|mié|jue|vie|sáb|dom)\w* mardi martes (?:marte|giove)dì sabato \w+dag "
+    r"segunda terça quarta quinta sexta feira "
+    r"st nd rd th er de of at um t d г 年 [月日火水木金土] 日?(?:星期|周)\w 년 월 일"
 )

@@ -10,12 +10,11 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from imhoff.plant_files.sheet import Sheet, check_size, sheet_of
+from imhoff.plant_files.sheet import MAX_SHEET_CELLS, Sheet, check_size, sheet_of
 from imhoff_edge.errors import InputError
 
 MAX_UNPACKED = 1 << 30
 MAX_PACKING = 100
-MAX_SHEET_CELLS = 50_000_000
 
 _FAR_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>')
 

@@ -44,7 +44,8 @@ def to_wall(times: Ints, zone: str | None) -> Ints:
     if len(times) > 10_000 and np.ptp(times) < len(times) * _CHANGES_ON // 2:
         ticks = times // _CHANGES_ON
         grid = np.arange(ticks.min(), ticks.max() + 1) * _CHANGES_ON
-        return times + (to_wall(grid, zone) - grid)[ticks - ticks.min()]
+        shifts: Ints = (to_wall(grid, zone) - grid)[ticks - ticks.min()]
+        return times + shifts
     local = pl.Series(times).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
     return local.dt.replace_time_zone(None).to_physical().to_numpy()
 

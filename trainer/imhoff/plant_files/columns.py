@@ -1,0 +1,149 @@
+"""What each column beside the time is: readings, the names of series, marks of quality, or none of these."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from imhoff.plant_files import faults, long_tables, vocabulary
+from imhoff.plant_files.body import Body
+from imhoff.plant_files.cells import Cells
+from imhoff.plant_files.layout import CLOCK, DATE, WORD, Layout
+from imhoff.plant_files.names import folded, split_unit
+from imhoff.plant_files.options import ReadOptions
+from imhoff.plant_files.piece import Piece
+from imhoff.plant_files.series import NEVER
+from imhoff.plant_files.vocabulary import ASIDE, COUNTER, QUALITY, TAG, UNIT, VALUE
+
+_STATES = {*vocabulary.BLANKS, *(word for pair in vocabulary.SWITCHES for word in pair)}
+
+
+@dataclass(frozen=True)
+class Columns:
+    layout: Layout
+    body: Body
+    options: ReadOptions
+    decisions: list[str]
+
+    def pieces(self, frame: Piece, columns: list[int], keys: list[int], value: int | None) -> Iterator[Piece]:
+        """`frame` has the times. `keys` and `value` are the columns that the settings give."""
+        layout, body, names = self.layout, self.body, self.layout.header.names
+        words = {column: body.texts[column] for column in columns if self._is_wordy(column)}
+        measured = [c for c in columns if c not in words and not self._is_aside(c) and c != value]
+        generic = [c for c in columns if VALUE.within(names[c]) and not UNIT.within(names[c])]
+        generic = [c for c in generic if np.isfinite(body.numbers[c].values).any()] or generic
+        if not keys:
+            naming = {column: cells for column, cells in words.items() if long_tables.may_name(names[column])}
+            if not naming and any(VALUE.equal(names[column]) for column in generic):  # Tags may be numbers.
+                naming = {
+                    c: body.texts[c] for c in measured if TAG.within(names[c]) or COUNTER.equal(names[c])
+                }
+            if value is None and any(TAG.within(names[column]) for column in naming):
+                value = long_tables.value_column(layout, generic)
+            values = [value] if value is not None else generic or measured * (len(measured) == 1)
+            keys = long_tables.naming_columns(layout, naming, frame.stamps.wall, values)
+        if keys and value is None:
+            value = long_tables.value_column(layout, generic)
+        if aside := [column for column in columns if self._is_aside(column) and column not in keys]:
+            self.decisions.append(
+                f"no readings in {layout.listed(aside[:4])}" + " and more" * (len(aside) > 4)
+            )
+        if not keys and value is None:
+            return self._wide(frame, [column for column in columns if column not in aside], measured)
+        chosen = [value] if value is not None else [column for column in measured if column not in keys]
+        unit = next((words[c] for c in words if UNIT.within(names[c]) and len(chosen) == 1), None)
+        tagged = value is not None or (len(chosen) == 1 and any(TAG.within(names[c]) for c in keys))
+        self.decisions.append(
+            f"series named by {layout.listed(keys or chosen)}, values in {layout.listed(chosen)}"
+        )
+        return self._long(frame, keys, chosen, unit, tagged=tagged)
+
+    def _wide(self, frame: Piece, columns: list[int], measured: list[int]) -> Iterator[Piece]:
+        header = self.layout.header
+        for column in columns:
+            cells = self._qualified(column, alone=measured == [column])
+            name, unit = header.names[column], header.units[column]
+            if not name and not np.isfinite(cells.values).any():
+                continue
+            if not name or VALUE.equal(name):
+                name, own = split_unit(self._name_from_afar(column))
+                unit = unit or own
+            yield _own_rows(replace(frame, name=name, unit=unit, cells=cells))
+
+    def _name_from_afar(self, column: int) -> str:
+        """A historian may write the tag above the table, or over the times beside the values."""
+        header = self.layout.header
+        left = header.texts[column - 1] if column and self.layout.kinds[column - 1] == DATE else ""
+        beside = "" if vocabulary.TIME.within(left) or header.names[column] else left
+        return beside or header.tag or header.names[column] or f"column {column + 1}"
+
+    def _long(
+        self, frame: Piece, keys: list[int], chosen: list[int], unit: pl.Series | None, *, tagged: bool
+    ) -> Iterator[Piece]:
+        header = self.layout.header
+        by = [self.body.texts[column] for column in keys]
+        by = by or [pl.repeat(self._name_from_afar(chosen[0]), len(frame.stamps.wall), eager=True)]
+        cells = {column: self._qualified(column, alone=len(chosen) == 1) for column in chosen}
+        for key, own_unit, rows in long_tables.groups(by, unit, frame.label) if chosen else ():
+            shared = replace(frame, cells=cells[chosen[0]])[rows]
+            for column in chosen:
+                name, in_name = split_unit(key) if tagged else (f"{key} {header.names[column]}", "")
+                found = own_unit or in_name or header.units[column]
+                yield replace(shared, name=name, unit=found, cells=cells[column][rows])
+
+    def _is_wordy(self, column: int) -> bool:
+        """Filled with words, and not those of a failed probe. Merged cells fill only their first row."""
+        if column not in self.body.texts or self.layout.kinds[column] != WORD:
+            return False
+        cells, name = self.body.numbers[column], self.layout.header.names[column]
+        if np.isfinite(cells.values).sum() > 0.2 * len(cells.values):
+            return False
+        merged = long_tables.is_called_key(name) and 0 in cells.rows[:1]
+        labelling = UNIT.within(name) or merged or len(cells.rows) > 0.9 * len(cells.values)
+        some = cells.texts.gather_every(1 + len(cells.texts) // 200).unique().to_list()
+        return labelling and not all(folded(word) in _STATES or vocabulary.BAD.within(word) for word in some)
+
+    def _is_aside(self, column: int) -> bool:
+        """Remarks, marks of quality and row numbers are no readings, whatever they hold."""
+        name, values = self.layout.header.names[column], self.body.numbers[column].values
+        if (COUNTER.equal(name) or not (name or column)) and len(values) > 1:
+            return bool((values % 1 == 0).all() and np.mean(np.diff(values) > 0) > 0.9)
+        return self.layout.kinds[column] == CLOCK or ASIDE.equal(name) or column in self._qualities
+
+    @cached_property
+    def _qualities(self) -> dict[int, int | None]:
+        """The columns of quality, each with the column that it judges, if it says or stands beside one."""
+        names = self.layout.header.names
+        plain = [column for column, name in enumerate(names) if QUALITY.equal(name)]
+        found = {column: column - 1 if len(plain) > 1 else None for column in plain}
+        columns = {re.sub(r"[ ._]*Value$", "", name): column for column, name in enumerate(names)}
+        for column, name in enumerate(names):
+            for cut in re.finditer(r"[ ._-]+|(?<=[a-z])(?=[A-Z])", name):
+                if name[: cut.start()] in columns and QUALITY.equal(name[cut.end() :]):
+                    found[column] = columns[name[: cut.start()]]
+        return found
+
+    def _qualified(self, column: int, *, alone: bool) -> Cells:
+        names, texts, cells = self.layout.header.names, self.body.texts, self.body.numbers[column]
+        for other in sorted(texts.keys() & self.body.numbers.keys() - {column}):
+            judged = self._qualities.get(other, -1)
+            if judged == column or (
+                other in self._qualities and (alone or (judged is None and other > column))
+            ):
+                cells = faults.with_quality(cells, texts[other], names[other])
+            if alone or judged == column or other == column - 1:
+                cells = faults.with_limits(cells, self.body.numbers[other], names[other], self.options)
+        return cells
+
+
+def _own_rows(piece: Piece) -> Piece:
+    """A gateway's history has rows of readings and, between them, rows of lab results."""
+    if piece.reported is None or not (of_lab := piece.reported.wall != NEVER).any():
+        return piece
+    filled = ~piece.cells.blank()
+    if (filled & of_lab).any():
+        return piece[np.flatnonzero(filled)]
+    return replace(piece, reported=None, sampled_from=None)[np.flatnonzero(~of_lab)]
