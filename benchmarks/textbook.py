@@ -47,7 +47,8 @@ def _configure(
 ) -> Floats | None:
     ee = (e**2).sum(axis=0)
     for scale in scales:
-        candidates, falls = [], []
+        candidates: list[Floats] = []
+        falls = []
         for _ in range(n_candidates):
             candidates.append(rng.uniform(-scale, scale, x.shape[1] + 1))
             h = scn_hidden(x, candidates[-1])
@@ -55,7 +56,7 @@ def _configure(
         for r in (0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999):
             xi = np.array(falls) - (1 - r) * ee
             if (admissible := xi.min(axis=1) > 0).any():
-                return candidates[np.argmax(np.where(admissible, xi.sum(axis=1), -np.inf))]
+                return candidates[int(np.argmax(np.where(admissible, xi.sum(axis=1), -np.inf)))]
     return None
 
 

@@ -26,7 +26,8 @@ class Protocol:
         """The complete rows of a public record, in time order."""
         assert self.data
         table = pl.read_csv(self.data / f"{name}.csv", columns=list(columns), infer_schema_length=None)
-        return table.select(columns).drop_nulls().to_numpy().astype(np.float64)
+        rows: Floats = table.select(columns).drop_nulls().to_numpy().astype(np.float64)
+        return rows
 
     def repeat(self, run: Callable[[int], T]) -> list[T]:
         return list(Parallel(self.jobs)(delayed(run)(seed) for seed in range(self.runs)))

@@ -73,8 +73,8 @@ def test_far_outside_training_estimates_stay_near_the_range_of_the_target(name):
 
 def test_an_input_is_followed_a_little_beyond_its_training_range_and_then_held():
     x = np.linspace(0, 4, 50)[:, None]
-    near, edge, far = CATALOGUE["it2fnn"](0).fit(x, 2 * x[:, 0]).predict([[4.5], [5], [7]])
-    assert_allclose([near, edge, far], [9, 10, 10], atol=0.01)
+    near, edge, far = CATALOGUE["it2fnn"](0).fit(x, 2 * x[:, 0]).predict([[4.2], [4.4], [7]])
+    assert_allclose([near, edge, far], [8.4, 8.8, 8.8], atol=0.01)
 
 
 @every_model

@@ -164,4 +164,4 @@ def test_the_sigmoid_output_reaches_the_ends_of_the_target_and_the_linear_one_pa
         for scaling in ("range", "standard")
     )
     assert_allclose(squashed.predict([[0], [1]]), [0, 1], atol=0.03)
-    assert linear.predict([[1.2]]) == pytest.approx(1.2, abs=0.05)
+    assert linear.predict([[1.1]]) == pytest.approx(1.1, abs=0.02)

@@ -113,8 +113,9 @@ class AdaBoostRTRegressor(Regressor):
     def _boost(self, rows: Rows, rng: np.random.Generator) -> tuple[list[Any], Floats]:
         """The learners, and their eps for each output."""
         log_d = np.log(rows.w) + np.zeros((rows.y.shape[1], 1))
-        size, phi = self._size(rows), self.threshold
-        learners, errors = [], []
+        phi: Floats | float | None = self.threshold
+        learners: list[Any] = []
+        size, errors = self._size(rows), []
         for _ in range(self.n_estimators):
             d = softmax(log_d)
             learners.append(self._train(rows, d.mean(axis=0), learners[:1], rng))

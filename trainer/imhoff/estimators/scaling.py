@@ -13,7 +13,7 @@ from imhoff_edge.model.blocks import Scale
 Range = Literal["standard"] | tuple[float, float]
 
 # How far beyond the training range, as a share of it, values are followed. Further out they are held.
-INPUT_MARGIN = 0.25
+INPUT_MARGIN = 0.1
 ESTIMATE_MARGIN = 1.0
 LARGEST = 1e150  # Its square is still a number.
 

@@ -90,7 +90,7 @@ class IT2FNNRegressor(FuzzyRegressor):
 
     def __init__(
         self,
-        n_rules: int = 6,
+        n_rules: int = 4,
         solver: Literal["lm", "gd"] = "lm",
         *,
         alpha: float | None = None,

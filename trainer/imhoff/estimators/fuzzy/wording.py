@@ -29,7 +29,9 @@ def as_text(rules: Rules, names: Sequence[str], target: str, units: Mapping[str,
     for j, (a, b) in enumerate(zip(rules.a, rules.b, strict=True)):
         sets = zip(names, rules.c[j], rules.delta[j], rules.s[j], strict=True)
         premises = [premise(name, c, delta, s) for name, c, delta, s in sets if np.isfinite(s)]
-        terms = [f"{'-' if a[i] < 0 else '+'} {abs(a[i]):.6g} * {names[i]}" for i in np.flatnonzero(a)]
+        terms = [
+            f"{'-' if k < 0 else '+'} {abs(k):.6g} * {name}" for k, name in zip(a, names, strict=True) if k
+        ]
         lines += [f"Rule {j + 1}", "  if   " + ("\n  and  ".join(premises) or "always")]
         lines += [" ".join([f"  then {outcome} = {b:.6g}", *terms])]
     if rules.delta.any():

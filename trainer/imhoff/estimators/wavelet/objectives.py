@@ -95,7 +95,7 @@ class _Density:
         passed = np.bincount(bins.ravel(), (beyond * share).ravel(), size * len(e))
         masses -= passed
         masses[1:] += passed[:-1]
-        return cls(e, share, h, v, bins, beyond, masses.reshape(-1, size))
+        return cls(e, share, h, v, bins, beyond, np.asarray(masses, np.float64).reshape(-1, size))
 
     def _kernel(self) -> tuple[Floats, Floats]:
         """Frequencies, and the spectrum of G(e; 2 h^2), less the variance 1/3 that binning adds to a pair."""
