@@ -17,3 +17,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     near = get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
+
+
+def printable(text: str) -> str:
+    """Users' text must not be able to drive a terminal, or to end a line."""
+    return "".join(c if c.isprintable() else " " for c in text)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from imhoff_edge.commissioning.diagnosis import Finding, orders_for
-from imhoff_edge.modbus.block import FIELDS, Namur
+from imhoff_edge.errors import printable
+from imhoff_edge.modbus.block import FIELDS, Field, Namur
 from imhoff_edge.modbus.codec import Codec
 from imhoff_edge.modbus.words import Words
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.quality import Reason
 from imhoff_edge.settings.records import SensorSettings, Serve
+from imhoff_edge.upkeep.window import WINDOW_FIELDS
 
 
 def finding_lines(finding: Finding) -> Iterator[str]:
@@ -16,7 +18,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     table, address = source.place
     codec, unit = Codec(source), f" {trained.unit}".rstrip() if trained else ""
     kind = f"{source.type} {codec.order}" if source.width > 1 or source.order else source.type
-    yield f"{_shown(finding.name)}: {_shown(source.device)}, {table} register {address}, {kind}"
+    yield f"{printable(finding.name)}: {printable(source.device)}, {table} register {address}, {kind}"
     rows = []
     if reading.words:
         value = codec.in_order(reading.words, codec.order)
@@ -34,7 +36,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
         ("status", f"FAULT: {finding.trouble}" if finding.trouble else verdict),
     ]
     rows += [("hint", hint) for hint in finding.hints]
-    yield from (f"  {label:<16} {_shown(text)}" for label, text in rows)
+    yield from (f"  {label:<16} {printable(text)}" for label, text in rows)
 
 
 def map_lines(serve: Serve, sensors: Sequence[tuple[SensorSettings, Model]]) -> Iterator[str]:
@@ -43,25 +45,27 @@ def map_lines(serve: Serve, sensors: Sequence[tuple[SensorSettings, Model]]) -> 
         links.append(f"RTU {line}, {line.baud} baud, 8{line.parity}{line.stop_bits}, unit {serve.unit}")
     yield f"Register map: {'; '.join(links)}. Function 3 or 4, order {serve.order}."
     for sensor, model in sensors:
-        target = _shown(model.target.name + (f" in {model.target.unit}" if model.target.unit else ""))
+        target = printable(model.target.name + (f" in {model.target.unit}" if model.target.unit else ""))
         yield ""
         choices = f"on_bad = {sensor.on_bad}, integer_scale = {sensor.integer_scale:g}"
         yield f"{target}: model {model.id}, {choices}"
-        yield "  address  register  type     content"
-        first = 40_001 if sensor.address < 9_960 else 400_001
-        for offset, kind, meaning in FIELDS:
-            address = sensor.address + offset
-            yield f"  {address:>7}  {first + address:>8}  {kind:<7}  {meaning}"
+        yield from _table(sensor.address, FIELDS)
+    if serve.lab_window is not None:
+        yield ""
+        yield "The window for lab results. Write with function 6 or 16."
+        yield from _table(serve.lab_window, WINDOW_FIELDS)
     yield ""
     yield "Reason bits:"
     yield from (f"  {reason.bit_length() - 1:>2}  {reason.words}" for reason in Reason)
     yield "NAMUR NE 107: " + ", ".join(f"{s.value} {s.name.lower().replace('_', ' ')}" for s in Namur) + "."
 
 
+def _table(start: int, fields: Sequence[Field]) -> Iterator[str]:
+    yield "  address  register  type     content"
+    first = 40_001 if start < 9_960 else 400_001
+    for offset, kind, meaning in fields:
+        yield f"  {start + offset:>7}  {first + start + offset:>8}  {kind:<7}  {meaning}"
+
+
 def _hex(words: Words) -> str:
     return " ".join(f"0x{word:04X}" for word in words)
-
-
-def _shown(text: str) -> str:
-    """A name from a model file must not be able to drive the terminal."""
-    return text if text.isprintable() else repr(text)

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from imhoff_edge.durations import DAY, MINUTE, SECOND
@@ -72,4 +73,11 @@ class _SystemZone(tzinfo):
 def plant_zone(settings: Settings, model: Model) -> tzinfo:
     """The zone that the model records; else that of the settings; else the system's."""
     name = model.zone or settings.timezone
+    return find_zone(name) if name else _SystemZone()
+
+
+def local_zone(settings: Settings, models: Sequence[Model]) -> tzinfo:
+    """The zone in which people give times. A historian's UTC or fixed offset says nothing about that."""
+    places = (model.zone for model in models if model.zone and "/" in model.zone and "Etc/" not in model.zone)
+    name = settings.timezone or next(places, None)
     return find_zone(name) if name else _SystemZone()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, tzinfo
 
 from imhoff_edge.durations import SECOND
-from imhoff_edge.gateway.clock import steady
+from imhoff_edge.gateway.clock import local_zone, steady
 from imhoff_edge.gateway.keeper import Keeper
 from imhoff_edge.gateway.lineup import Post
 from imhoff_edge.gateway.registers import Image
@@ -27,7 +27,7 @@ _STORE_FAULT, _CLOCK = Reason.STORE_FAULT.value, Reason.CLOCK.value
 
 
 class Gateway:
-    """Any thread may use `settings`, `zone`, `status`, `image.contact` and `recorder.history`."""
+    """Any thread may use `settings`, `zone`, `status`, `now`, `image.contact` and `recorder.history`."""
 
     def __init__(
         self,
@@ -37,7 +37,8 @@ class Gateway:
         simulated: bool = False,
     ) -> None:
         self.settings, self._simulated = settings, simulated
-        self.zone = zone_of(posts[0].base) or UTC
+        bases = [post.base for post in posts]
+        self.zone = (zone_of(bases[0]) or UTC) if simulated else local_zone(settings, bases)
         self._standing = Reason.SIMULATED.value if simulated else 0
         columns: list[Column] = [("input", name) for name in settings.inputs]
         columns += [column for post in posts for column in columns_of(post)]
@@ -51,7 +52,7 @@ class Gateway:
         }
         self._results: Results | None = None
         self._polls: deque[tuple[int, list[float]]] = deque(maxlen=POLLS_KEPT)
-        self._failed: dict[str, str] = {}
+        self._failed: dict[str, int] = {}
         self._warmed_to = 0
         self._started = self._flushed = steady()
         sensors = tuple(station.status(self._standing) for station in self._stations.values())
@@ -61,6 +62,12 @@ class Gateway:
     @property
     def status(self) -> Status:
         return self.image.status.current()
+
+    def now(self) -> int:
+        """The time, carried on from the last poll. Simulated time stands still between ticks."""
+        status = self.image.status
+        since = 0 if self._simulated else round((steady() - status.made_at) * SECOND)
+        return (status.time or self._warmed_to) + since + 1
 
     @property
     def saved_time(self) -> int | None:
@@ -80,14 +87,16 @@ class Gateway:
     def poll(self, time: int, readings: Mapping[str, Reading], stalls_at: float, doubt: bool = False) -> None:
         """`doubt` is about the clock. With no other poll by `stalls_at`, the blocks turn bad."""
         self._take_what_is_ready(time)
-        self._log_failures(readings)
+        self._note_failures(time, readings)
         values = [readings[name].value for name in self.settings.inputs]
         fault = self._store_fault
         reasons = self._standing | _STORE_FAULT * bool(fault) | _CLOCK * doubt
         sensors = tuple([station.feed(time, values, reasons) for station in self._stations.values()])
         polls, now = self.image.status.polls + 1, steady()
         self.recorder.add(time, sum(map(recorded, sensors), tuple(values)))
-        self.image.status = Status(time, polls, readings, sensors, fault, self._simulated, now, stalls_at)
+        self.image.status = Status(
+            time, polls, readings, sensors, fault, self._simulated, now, stalls_at, self._failed
+        )
         self._polls.append((time, values))
         # Soon after a start it saves sooner, so that even a short life leaves something behind.
         due = min(self.settings.store.flush_every / SECOND, max(self._flushed - self._started, 1))
@@ -98,6 +107,7 @@ class Gateway:
         for runner in self._runners():
             runner.step_clock(jump)
         self._polls.clear()
+        self._failed = {name: since + jump for name, since in self._failed.items()}
         self._results = None
         self.flush()
 
@@ -128,11 +138,11 @@ class Gateway:
             for runner in self._runners():
                 runner.set_results(results, time)
 
-    def _log_failures(self, readings: Mapping[str, Reading]) -> None:
+    def _note_failures(self, time: int, readings: Mapping[str, Reading]) -> None:
         failed = {name: reading.fault for name, reading in readings.items() if reading.fault}
-        if failed != self._failed:
+        if failed.keys() != self._failed.keys():
             for name in failed.keys() - self._failed.keys():
                 log.warning("The input %r has failed: %s", name, failed[name])
             for name in self._failed.keys() - failed.keys():
                 log.info("The input %r is back.", name)
-            self._failed = failed
+            self._failed = {name: self._failed.get(name, time) for name in failed}

@@ -97,3 +97,8 @@ def load_lineup(post: Post, settings: Settings) -> Lineup:
                 return Lineup(served, None, fault or str(error), latest=not fault)
             fault = fault or str(error)
     return Lineup(post.base, None, fault, latest=not fault)
+
+
+def served_models(settings: Settings) -> dict[str, Model]:
+    """By the name of the sensor."""
+    return {post.name: load_lineup(post, settings).served for post in find_posts(settings)}

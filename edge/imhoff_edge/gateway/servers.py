@@ -9,6 +9,7 @@ from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.modbus.rtu_server import RtuServer
 from imhoff_edge.modbus.tcp_server import TcpServer
 from imhoff_edge.settings.links import Endpoint
+from imhoff_edge.settings.records import Web
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,31 @@ class Servers:
             rtu = RtuServer(gateway.image, serve.line, serve.unit)
             opened.callback(rtu.close)
             self.threads.append(rtu.thread)
+        if serve.lab_window is not None:
+            self._open_window(gateway, serve.lab_window, opened)
+        if gateway.settings.web:
+            self._open_page(gateway, gateway.settings.web, opened)
+
+    # Each of these is imported only if it is wanted, to save memory.
+
+    def _open_window(self, gateway: Gateway, address: int, opened: ExitStack) -> None:
+        from imhoff_edge.upkeep.logbook import Logbook
+        from imhoff_edge.upkeep.window import LabWindow
+
+        targets = {s.settings.address: s.served.model.target.name for s in gateway.status.sensors}
+        window = LabWindow(Logbook.of_gateway(gateway), address, gateway.settings.serve.order, targets)
+        opened.callback(window.close)
+        gateway.image.window = window
+        self.threads.append(window.thread)
+
+    def _open_page(self, gateway: Gateway, web: Web, opened: ExitStack) -> None:
+        from imhoff_edge.web.server import WebServer
+
+        server = WebServer(gateway, web)
+        opened.callback(server.close)
+        self.web = server.endpoint
+        self.threads.append(server.thread)
+        log.info("Serving the status page at http://%s/", self.web)
 
 
 def require_alive(threads: list[Thread]) -> None:

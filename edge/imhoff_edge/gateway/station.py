@@ -9,13 +9,15 @@ from imhoff_edge.durations import SECOND
 from imhoff_edge.gateway.lineup import Post
 from imhoff_edge.gateway.runner import Runner
 from imhoff_edge.gateway.status import Estimate, SensorStatus
+from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.quality import Quality, Reason
 from imhoff_edge.store.history import Column, Kind
 
 log = logging.getLogger(__name__)
 
-KINDS: tuple[Kind, ...] = ("estimate", "lower", "upper", "quality", "shadow")
+KINDS: tuple[Kind, ...] = ("estimate", "lower", "upper", "quality", "drift", "shadow", "shadow_id")
 INFLUENCE_EVERY = 5 * SECOND
+_DRIFT = Reason.DRIFT.value
 
 
 class Crew(NamedTuple):
@@ -36,7 +38,13 @@ def recorded(sensor: SensorStatus) -> tuple[float, ...]:
     """A bad estimate is recorded as NaN, and not as the numbers that were held."""
     served, shadow = sensor.served, sensor.shadow
     numbers = (served.value, served.lower, served.upper) if served.quality else (math.nan,) * 3
-    return *numbers, served.quality, shadow.value if shadow and shadow.quality else math.nan
+    second = (shadow.value, short_id(shadow.model)) if shadow and shadow.quality else (math.nan,) * 2
+    return *numbers, served.quality, bool(served.reasons & _DRIFT), *second
+
+
+def short_id(model: Model) -> int:
+    """Small enough for a mean of many copies to be exact."""
+    return int(model.id[:6], 16)
 
 
 class Station:

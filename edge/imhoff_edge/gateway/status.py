@@ -45,6 +45,7 @@ class Status(NamedTuple):
     simulated: bool
     made_at: float  # These two are on the clock of `steady`.
     stalls_at: float
+    failed_since: Mapping[str, int] = {}  # For each input that gives no reading.
 
     @property
     def stalled(self) -> bool:

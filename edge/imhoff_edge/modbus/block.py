@@ -8,6 +8,7 @@ from typing import NamedTuple
 from imhoff_edge.modbus.words import Order, WireType, Words, to_number, to_words, width
 
 BLOCK_SIZE = 32
+WINDOW_SIZE = 11  # Of the registers through which an HMI may enter lab results.
 ORDER_CHECK = 1234.5
 NO_INTEGER = -32768
 

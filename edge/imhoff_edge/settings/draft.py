@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import PurePath
 from string import Template
 
+from imhoff_edge.errors import printable
 from imhoff_edge.model.manifest import Model
 
 
@@ -40,4 +41,4 @@ def _quoted(text: str) -> str:
 
 
 def _comment(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text).strip()
+    return printable(text).strip()

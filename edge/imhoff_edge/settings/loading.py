@@ -10,7 +10,7 @@ from pathlib import Path
 
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from imhoff_edge.errors import InputError, suggestion
-from imhoff_edge.modbus.block import BLOCK_SIZE
+from imhoff_edge.modbus.block import BLOCK_SIZE, WINDOW_SIZE
 from imhoff_edge.modbus.codec import Codec
 from imhoff_edge.model.blocks import require
 from imhoff_edge.path.clock import find_zone
@@ -21,6 +21,7 @@ from imhoff_edge.settings.records import Device, Input, SensorSettings, Serve, S
 USUAL_LISTEN = Endpoint("127.0.0.1", 5020)
 MAX_INPUTS = 1000
 MAX_SENSORS = 64
+SHORTEST_TOKEN = 12
 
 
 def load_settings(path: Path) -> Settings:
@@ -87,7 +88,8 @@ def _check(settings: Settings) -> None:
     _within("the number of devices", len(settings.devices), 1, MAX_INPUTS)
     _within("the number of sensors", len(settings.sensors), 1, MAX_SENSORS)
     ports = (owner.serial for owner in (settings.serve, *settings.devices.values()))
-    for path in (settings.state_dir, *ports, *(sensor.model for sensor in settings.sensors)):
+    token_file = settings.web and settings.web.token_file
+    for path in (settings.state_dir, token_file, *ports, *(sensor.model for sensor in settings.sensors)):
         require("\0" not in str(path), f"{str(path)!r} is not a path.")
     if settings.timezone is not None:
         find_zone(settings.timezone)
@@ -113,7 +115,14 @@ def _check(settings: Settings) -> None:
         require(
             b - a >= BLOCK_SIZE, f"the sensors at addresses {a} and {b} overlap: each takes 32 registers."
         )
+    if (window := settings.serve.lab_window) is not None:
+        _within("lab_window", window, 0, 0x10000 - WINDOW_SIZE)
+        for address in (sensor.address for sensor in settings.sensors):
+            apart = not -WINDOW_SIZE < window - address < BLOCK_SIZE
+            require(apart, f"lab_window takes {WINDOW_SIZE} registers, and overlaps the sensor at {address}.")
     if web := settings.web:
+        long_enough = web.token is None or len(web.token.strip()) >= SHORTEST_TOKEN
+        require(long_enough, f"[web] needs a token of at least {SHORTEST_TOKEN} characters.")
         require(not (web.token and web.token_file), "[web] has both token and token_file. Give one.")
         require(web.listen != settings.serve.listen or not web.listen.port, "[web] and [serve] share a port.")
 

@@ -132,11 +132,13 @@ class Serve(_MaybeSerial):
     order: Order = "ABCD"
     allow: tuple[str, ...] | None = None  # Addresses and networks of clients. None lets all in.
     max_clients: int = 64
+    lab_window: int | None = None  # The address of the only registers that can be written.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Web:
     listen: Endpoint = _WEB
+    hosts: tuple[str, ...] = ()  # Further names by which browsers reach it.
     token: str | None = field(default=None, repr=False)
     token_file: Path | None = None
 
@@ -153,7 +155,7 @@ class Settings:
     poll: Duration = _SECOND
     stale_after: Duration | None = None
     backend: Backend = "flat"
-    timezone: str | None = None  # For a model that records no zone. None is the system's.
+    timezone: str | None = None  # Of people's times, and for a model that records no zone.
     serve: Serve = Serve()
     devices: dict[str, Device]
     inputs: dict[str, Input]

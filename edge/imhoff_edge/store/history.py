@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.durations import DAY, MINUTE
 from imhoff_edge.store.database import connected
+from imhoff_edge.store.means import gathered, step_ends
 
 RECENT_POLLS = 100_000
 RECENT_RUNS = 3000
@@ -21,9 +22,11 @@ THINNED_AT_ONCE = 60
 END_OF_TIME = 1 << 62
 _TABLES = ("minutes", "recent")
 
-Kind = Literal["input", "estimate", "lower", "upper", "quality", "shadow"]
+Kind = Literal["input", "estimate", "lower", "upper", "quality", "drift", "shadow", "shadow_id"]
 Column = tuple[Kind, str]
 """With the name of an input, or of a sensor."""
+History = Callable[[Sequence[Column], int, int], Iterator[tuple[Ints, Floats]]]
+"""`read_history`, of some store."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,14 +146,8 @@ def _joined(runs: list[Run]) -> Iterator[Run]:
 
 def _thinned(run: Run) -> Run:
     """Each minute's mean reading and worst quality, stamped with its last poll."""
-    minutes = -(-run.times // MINUTE)
-    starts = np.flatnonzero(np.diff(minutes, prepend=minutes[0] - 1))
-    sound = np.isfinite(run.values)
-    with np.errstate(all="ignore"):
-        means = np.add.reduceat(np.where(sound, run.values, 0), starts) / np.add.reduceat(sound * 1.0, starts)
-    is_quality = [kind == "quality" for kind, _ in run.columns]
-    values = np.where(is_quality, np.minimum.reduceat(run.values, starts), means)
-    return Run(np.maximum.reduceat(run.times, starts), run.columns, values)
+    starts = step_ends(run.times, MINUTE)[1]
+    return Run(np.maximum.reduceat(run.times, starts), run.columns, gathered(run.values, starts, run.columns))
 
 
 def _insert(database: sqlite3.Connection, table: str, run: Run, running: int) -> None:

@@ -42,6 +42,11 @@ class Recorder:
     def full(self) -> bool:
         return len(self._rows) * 8 > MAX_UNSAVED_BYTES // 8
 
+    @property
+    def behind(self) -> bool:
+        """Whether the last flush has still to reach the disk."""
+        return self._snapshot is not None
+
     def load_snapshot(self) -> dict[str, bytes]:
         try:
             with connected(self._state_dir) as database:

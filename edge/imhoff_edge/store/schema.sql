@@ -10,6 +10,7 @@ CREATE TABLE IF NOT EXISTS recent (
 CREATE TABLE IF NOT EXISTS minutes (
     id INTEGER PRIMARY KEY, first INTEGER, last INTEGER, running INTEGER, polls INTEGER, columns TEXT, data BLOB
 );
+CREATE INDEX IF NOT EXISTS minutes_by_time ON minutes (last, first);
 
 -- Each sensor's filters and lab correction, as of the last run in `recent`.
 CREATE TABLE IF NOT EXISTS snapshots (part TEXT PRIMARY KEY, data BLOB);

@@ -79,7 +79,25 @@ def test_a_mistake_is_named(tmp_path, right, wrong, complaint):
         loaded(tmp_path, TEXT.replace(right, wrong))
 
 
-VALUES = ["0", "-1", "70000", "1" + "0" * 400, "1e400", "nan", "0.5", "true", '""', '"x"', '"\\u0000"', "[]", "[[1]]", "[nan]", "{}", "[{}]", "2024-01-01"]
+VALUES = [
+    "0",
+    "-1",
+    "70000",
+    "1" + "0" * 400,
+    "1e400",
+    "nan",
+    "0.5",
+    "true",
+    '""',
+    '"x"',
+    '"\\u0000"',
+    "[]",
+    "[[1]]",
+    "[nan]",
+    "{}",
+    "[{}]",
+    "2024-01-01",
+]
 
 
 @reusing_the_folder

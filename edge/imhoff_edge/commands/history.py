@@ -1,0 +1,50 @@
+"""`imhoff-edge history`."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from imhoff_edge.command_line import duration
+from imhoff_edge.durations import DAY, SECOND, format_duration
+from imhoff_edge.errors import InputError
+
+EXAMPLE = 'imhoff-edge history gateway.toml -o history.csv --until "21d ago"'
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("settings", type=Path, metavar="gateway.toml")
+    add("-o", "--output", type=Path, required=True, metavar="CSV")
+    add("--since", metavar="TIME", help='a date, a time, or such as "90d ago" (default: the first poll)')
+    add("--until", metavar="TIME", help="likewise (default: the last poll)")
+    add("--step", type=duration, metavar="TIME", help="of the rows (default: the model's, at most 15min)")
+    add("--target", metavar="NAME", help="leave out the lab results of other targets")
+    add("--estimates", action="store_true", help="write what was served, in place of the readings")
+
+
+def run(args: argparse.Namespace) -> None:
+    from imhoff_edge.gateway.lineup import served_models
+    from imhoff_edge.settings.loading import load_settings
+    from imhoff_edge.store.history import END_OF_TIME
+    from imhoff_edge.upkeep.export import export_history
+    from imhoff_edge.upkeep.logbook import Logbook
+    from imhoff_edge.upkeep.typed import read_span
+
+    settings, output = load_settings(args.settings), args.output.resolve()
+    own = [path.resolve() for path in (args.settings, *(sensor.model for sensor in settings.sensors))]
+    if output in own or (output.is_relative_to(settings.state_dir.resolve()) and output.suffix != ".csv"):
+        raise InputError(f"{args.output} would be among the gateway's own files. Give another name.")
+    if args.step is not None and not 0 < args.step <= DAY:
+        raise InputError("--step must be above 0, and at most 1d.")
+    logbook, models, now = Logbook.of_settings(settings), served_models(settings), round(time.time() * SECOND)
+    if args.target:
+        target = logbook.sensor_of(args.target)[1].target.name
+        models = {name: model for name, model in models.items() if model.target.name == target}
+    start = read_span(args.since, logbook.zone, now)[0] + 1 if args.since else 0
+    end = read_span(args.until, logbook.zone, now)[1] if args.until else END_OF_TIME
+    rows, results, step = export_history(
+        settings, models, args.output, (start, end), args.step, args.estimates
+    )
+    counts = f"{rows:,} steps of {format_duration(step)} and {results:,} lab results"
+    print(f"Wrote {counts} to {args.output}.", file=sys.stdout if output.is_file() else sys.stderr)

@@ -1,0 +1,82 @@
+"""`imhoff-edge lab`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from imhoff_edge.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from imhoff_edge.upkeep.logbook import Logbook
+
+_ACTIONS = {
+    "add": ("Enter a result.", '1.8 --sampled "yesterday 08:00"'),
+    "list": ("List the results, with their ids.", "--last 10"),
+    "withdraw": ("Take a result back, as if it had never been entered.", "3f9a1c07be"),
+}
+EXAMPLE = f"imhoff-edge lab add gateway.toml {_ACTIONS['add'][1]}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    parsers = {}
+    for name, (summary, words) in _ACTIONS.items():
+        epilog = f"example:\n  imhoff-edge lab {name} gateway.toml {words}"
+        parsers[name] = actions.add_parser(
+            name, help=summary, description=summary, epilog=epilog, formatter_class=parser.formatter_class
+        )
+        parsers[name].add_argument("settings", type=Path, metavar="gateway.toml")
+        parsers[name].set_defaults(action=name)
+    add = parsers["add"].add_argument
+    add("value", metavar="VALUE", help='in the unit of the model; "<0.1" counts as half the limit')
+    add("--sampled", required=True, metavar="TIME", help="local time of a grab, or of the end of a composite")
+    add("--composite", default="", metavar="LENGTH", help="such as 24h; with a date alone, that whole day")
+    add("--target", default="", metavar="NAME", help="needed if the gateway has several")
+    add("--remark", default="", metavar="TEXT")
+    add("--confirm", "--yes", action="store_true", help="store it even if it is implausible")
+    add = parsers["list"].add_argument
+    add("--target", metavar="NAME", help="only the results of this target")
+    add("--last", type=int, default=0, metavar="N", help="only the latest N samples")
+    parsers["withdraw"].add_argument("id", metavar="ID", help="as 'add' or 'list' printed it")
+
+
+def run(args: argparse.Namespace) -> None:
+    from imhoff_edge.settings.loading import load_settings
+    from imhoff_edge.upkeep.logbook import Logbook
+
+    logbook = Logbook.of_settings(load_settings(args.settings))
+    if args.action == "list":
+        lines = _listed(logbook, args.target, args.last)
+    else:
+        lines = [_added(logbook, args) if args.action == "add" else logbook.withdraw(args.id).words]
+    print(*map(printable, lines), sep="\n")
+
+
+def _added(logbook: "Logbook", args: argparse.Namespace) -> str:
+    from imhoff_edge.upkeep.logbook import DoubtError, Form
+
+    form = Form(args.value, args.sampled, args.composite, args.target, args.remark)
+    try:
+        return logbook.enter(form, args.confirm).words
+    except DoubtError as doubt:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise InputError(f"{printable(str(doubt))}\nIf it is right, add --confirm.") from None
+        print(printable(str(doubt)), "Store it all the same? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("It is not stored.")
+    return logbook.enter(form, confirmed=True).words
+
+
+def _listed(logbook: "Logbook", target: str | None, last: int) -> list[str]:
+    if last < 0:
+        raise InputError("--last cannot be negative.")
+    chosen = target and logbook.sensor_of(target)[1].target.name
+    lines = [
+        logbook.describe(entry)
+        + " WITHDRAWN" * entry.withdrawn
+        + (f": {entry.remark}" if entry.remark else "")
+        for entry in logbook.entries()
+        if chosen in (None, "", entry.target)
+    ]
+    return lines[-last:] or ["There are no lab results."]

@@ -1,0 +1,1 @@
+"""The years after commissioning: entering lab results, reviewing the estimates, exporting the history."""

@@ -1,0 +1,101 @@
+"""A lab result's value and time, as an operator types them. What could be read in two ways is refused."""
+
+import math
+import re
+import unicodedata
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from imhoff_edge.durations import SECOND, parse_duration
+from imhoff_edge.errors import InputError
+from imhoff_edge.path.clock import find_zone
+
+LONGEST_TEXT = 100
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MOMENT = re.compile(
+    r"(?P<day>today|yesterday|\d{1,4}[-./]\d\d?[-./]\d{1,4})?(?:,? ?(?:t|at )?"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<half>[ap]m)?"
+    r" ?(?P<offset>z|utc|[+-]\d\d:?\d\d)?)?"
+)
+_VALUE = re.compile(r"(?P<below>< ?)?(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<unit>.*)")
+
+
+def local(moment: int, zone: tzinfo) -> datetime:
+    return (_EPOCH + timedelta(milliseconds=moment)).astimezone(zone)
+
+
+def shown(moment: int, zone: tzinfo) -> str:
+    return local(moment, zone).isoformat(" ", "minutes")
+
+
+def read_value(text: str, unit: str) -> float:
+    """Below a detection limit is half of it, as in plant files."""
+    found = _VALUE.fullmatch(_plain(text))
+    if not found or found["unit"] not in ("", _plain(unit)):
+        raise InputError(f"{text!r:.40} is not a result{f' in {unit}' if unit else ''}. Give a number.")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", number := found["number"]):
+        raise InputError(
+            f"{number} could be {number.replace(',', '')} or {number.replace(',', '.')}. Say which."
+        )
+    if not math.isfinite(value := float(number.replace(",", "."))) or abs(value) > 1e30:
+        raise InputError(f"{text!r:.40} is too large a number.")
+    return value / 2 if found["below"] else value + 0.0  # Minus zero is zero.
+
+
+def read_span(text: str, zone: tzinfo, now: int) -> tuple[int, int]:
+    """The start and the end of what the text names: a moment, or a whole day."""
+    if (words := _plain(text)) == "now" or words.endswith(" ago"):
+        moment = now if words == "now" else now - parse_duration(words.removesuffix(" ago"))
+        return moment, moment
+    if not words or not (found := _MOMENT.fullmatch(words)):
+        raise InputError(f'{text!r:.40} is not a time. Write "2025-03-14 08:00" or "yesterday 08:00".')
+    try:
+        midnight = datetime.combine(_day(found["day"], local(now, zone).date()), time(), zone)
+        if not found["hour"]:
+            return _since_epoch(midnight), _since_epoch(midnight + timedelta(days=1))
+        moment = _since_epoch(_on_the_clock(midnight, found))
+    except InputError:
+        raise
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"There is no such time as {text!r:.40}.") from None
+    return moment, moment
+
+
+def _plain(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"{text!r:.20}... is over {LONGEST_TEXT} characters.")
+    return " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").casefold().split())
+
+
+def _day(text: str | None, today: date) -> date:
+    if text is None or text.isalpha():
+        return today - timedelta(days=text == "yesterday")
+    first, second, third = re.split(r"[-./]", text)
+    a, b, c = int(first), int(second), int(third)
+    if len(first) == 4:
+        return date(a, b, c)
+    if len(third) == 4 and ("." in text or a > 12 or a == b):
+        return date(c, b, a)
+    if len(third) == 4 and b > 12:
+        return date(c, a, b)
+    raise InputError(f"{text} could be more than one date. Write the year first, as in {today}.")
+
+
+def _on_the_clock(midnight: datetime, found: re.Match[str]) -> datetime:
+    hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
+    if found["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError
+        hour = hour % 12 + 12 * (found["half"] == "pm")
+    if (hour, minute, second) == (24, 0, 0):
+        midnight, hour = midnight + timedelta(days=1), 0
+    moment = midnight.replace(hour=hour, minute=minute, second=second)
+    if offset := found["offset"]:
+        return moment.replace(tzinfo=UTC if offset.isalpha() else find_zone(offset))
+    if moment.utcoffset() != (other := moment.replace(fold=1)).utcoffset():
+        one, two = (each.isoformat(" ", "minutes") for each in (moment, other))
+        raise InputError(f'The clocks changed in that hour. Say "{one}" or "{two}".')
+    return moment
+
+
+def _since_epoch(moment: datetime) -> int:
+    return round((moment - _EPOCH).total_seconds()) * SECOND
