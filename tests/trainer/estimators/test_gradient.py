@@ -59,6 +59,12 @@ def test_descent_learns_even_from_a_rate_that_diverges(kind, rate):
     assert model.score(x, y) > 0.8
 
 
+def test_a_warm_start_learns_rows_beyond_the_range_of_the_first():
+    x = np.linspace(0, 1, 40)[:, None]
+    model = IT2FNNRegressor(max_iter=30, alpha=1e-3, warm_start=True, random_state=0).fit(x, x[:, 0])
+    assert_allclose(model.fit(x + 3, x[:, 0] + 3).predict(x + 3), x[:, 0] + 3, atol=0.01)
+
+
 def test_a_warm_start_carries_on():
     x, y = plant(60)
     model = BPRegressor(solver="gd", max_iter=20, warm_start=True, random_state=0)

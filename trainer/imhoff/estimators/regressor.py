@@ -73,12 +73,14 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError("Sample weights must contain at least one non-zero number.")
         self._flat_target = targets.ndim == 1
         rows = self._kept(Rows.distinct(x, targets.astype(np.float64).reshape(len(x), -1), w))
+        x_range, y_range = self._ranges()
+        inputs, outputs = Scaling.of(rows.x, x_range), Scaling.of(rows.y, y_range, ESTIMATE_MARGIN)
         if fresh:
             self.n_outputs_ = rows.y.shape[1]
             self.chosen_: dict[str, float] = {}
-            x_range, y_range = self._ranges()
-            self.inputs_ = Scaling.of(rows.x, x_range)
-            self.outputs_ = Scaling.of(rows.y, y_range, ESTIMATE_MARGIN)
+            self.inputs_, self.outputs_ = inputs, outputs
+        else:
+            self.inputs_, self.outputs_ = self.inputs_.widened(inputs), self.outputs_.widened(outputs)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         self.network_ = self._fit_rows(rows, rng)
         chain_width(self.network_, x.shape[1])  # Refuses a coefficient that is not finite.

@@ -1,7 +1,7 @@
 """From engineering units to a network's units and back. Scaling stays a block of its own: folded into the
 weights, a large offset would cancel digits."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -49,6 +49,10 @@ class Scaling:
 
     def __getitem__(self, columns: Ints) -> "Scaling":
         return Scaling(*(part[columns] for part in astuple(self)))
+
+    def widened(self, other: "Scaling") -> "Scaling":
+        """The same units, with the other's values in bounds too."""
+        return replace(self, low=np.minimum(self.low, other.low), high=np.maximum(self.high, other.high))
 
     def equals(self, other: "Scaling") -> bool:
         """To rounding."""
