@@ -17,6 +17,7 @@ from imhoff_edge.errors import ImhoffError, InputError
 from imhoff_edge.modbus.block import Block
 from imhoff_edge.settings.links import Endpoint
 from imhoff_edge.settings.loading import load_settings
+from imhoff_edge.web.guard import TOKEN_FILE
 from imhoff_sim.bench import LOOPBACK, Bench
 from imhoff_sim.playback import Playback
 from imhoff_sim.plc import Plc
@@ -82,6 +83,16 @@ class Rig:
             self.plc = Plc(Endpoint.parse(self.ready.plc), settings.serve.order)
             opened.callback(self.plc.close)
             self._opened = opened.pop_all()
+
+    @property
+    def state_dir(self) -> Path:
+        """The gateway's, on its own machine."""
+        return Path(self.ready.state_dir)
+
+    @property
+    def token(self) -> str:
+        """That which a gateway on this machine has made for its page."""
+        return (self.state_dir / TOKEN_FILE).read_text("utf-8").strip()
 
     def poll(self, time: int, results: Iterable[Result] = ()) -> Block:
         """Move the gateway's clock on to `time`, in ms, and return the first sensor's block."""

@@ -66,6 +66,8 @@ def test_by_default_it_serves_on_loopback_and_keeps_its_state_beside_the_setting
         ("127.0.0.1:5021", "127.0.0.1", "not HOST:PORT"),
         ("[serve]", '[serve]\nserial = "/dev/null"', "unit is required"),
         ("[serve]", '[serve]\nallow = ["plc"]', "not an IP address"),
+        ("[serve]", "[serve]\nlab_window = 31", "overlaps the sensor at 0"),
+        ("[serve]", "[serve]\nlab_window = 65530", "lab_window must be from"),
         ("0x8000]", "0x18000]", "does not fit int16"),
         ("equals = 0", "mask = 0xF0, equals = 1", "within mask"),
         ("scale = 0.01", "scale = 0", "scale must be"),
