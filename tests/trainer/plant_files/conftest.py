@@ -1,8 +1,12 @@
+import json
+from datetime import date, time, timedelta
+
 import numpy as np
 import pytest
+import xlsxwriter
 
-from imhoff.plant_files import ReadOptions, format_times
-from imhoff.plant_files.reading import read_plant
+from imhoff.commands import main
+from imhoff.plant_files import ReadOptions, format_times, read_plant
 
 
 @pytest.fixture
@@ -23,6 +27,38 @@ def read(save):
     def run(*texts, **options):
         files = [save(text, f"{name}.csv") for name, text in zip("abcdef", texts, strict=False)]
         return read_plant(files, ReadOptions(**options))
+
+    return run
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def write(name="lab.xlsx", **sheets):
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            formats = {
+                date: book.add_format({"num_format": 22}),
+                (time, timedelta): book.add_format({"num_format": 20}),
+            }
+            for title, rows in sheets.items():
+                sheet = book.add_worksheet(title)
+                for at, row in enumerate(rows):
+                    for column, cell in enumerate(row):
+                        kind = next((formats[kind] for kind in formats if isinstance(cell, kind)), None)
+                        sheet.write(at, column, cell, kind)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def imhoff(capsys):
+    """Run the command, and give what it printed: parsed if it is JSON, and the message if it is to fail."""
+
+    def run(*words, status=0):
+        found = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else json.loads(out) if "--json" in words else out
 
     return run
 

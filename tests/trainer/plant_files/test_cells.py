@@ -18,7 +18,9 @@ def column(*cells):
         (["100.5", "1,234", "1,234,567.5"], [100.5, 1234, 1234567.5]),
         (["1 234,5", "1\xa0234", "1'234,5"], [1234.5, 1234, 1234.5]),
         (["0.5", "0,7", "1,234", "1.234"], [0.5, 0.7, 1.234, 1.234]),
-        (["7.123", "6.998"], [7.123, 6.998]),
+        (["7.123", "0.998"], [7.123, 0.998]),
+        (["E3.2", "4 J", "3.1*", "0.5 U", "0.04L", "ND (<2)", "120-"], [3.2, 4, 3.1, 0.25, 0.02, 1, -120]),
+        (["300", "999", "800", "-350", "-999"], [300, 999, 800, -350]),
         ([" 1.5 ", "+2", "−3", "4E-1", "５.５", "'6", "45 %"], [1.5, 2, -3, 0.4, 5.5, 6, 45]),
         (["0,8", "<0,1", "< 0,2", "≤1", ">2420"], [0.8, 0.05, 0.1, 0.5, 2420]),
         (["True", "FALSE", "Bad"], [1, 0]),
@@ -59,6 +61,10 @@ def test_numbers_are_read_however_they_are_spelt(read, cells, expected):
             "12 or 13",
             "2-3",
             "1e999",
+            "999",
+            "-9999.999",
+            "3276.7",
+            "(150)",
         ),
     ],
 )
@@ -69,7 +75,7 @@ def test_a_word_or_sentinel_is_counted_and_never_becomes_a_number(read, word):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1,234", "12"], ["0.8", "1.4", "1,234"], ["987", "1.234", "12.345", "750"]]
+    "cells", [["1,234", "12"], ["0.8", "1.4", "1,234"], ["987", "1.234", "12.345", "750"], ["1.234", "6.998"]]
 )
 def test_a_mark_that_could_be_either_needs_a_setting(read, cells):
     with pytest.raises(InputError, match="--decimal"):
@@ -96,7 +102,7 @@ def test_a_plant_names_its_own_sentinels(read):
 
 
 def test_a_dead_column_says_what_it_holds(read):
-    with pytest.raises(InputError, match="no numbers.*'Bad'"):
+    with pytest.raises(InputError, match=r"no numbers.*'Bad'"):
         read(column("Bad", "Bad")).find("x")
 
 

@@ -36,7 +36,8 @@ BOTH = {"DO": [1.5, 2.5], "Flow": [10, 20]}
         f"Lab // Parameter,Unit,{A},{B} // DO,mg/L,1.5,2.5 // Flow,L/s,10,20",
         f"tag,time,value // DO,{A},1.5 // DO,{B},2.5 // Flow,{A},10 // flow ,{B},20",
         f"time,grootheid,meting // {A},DO,1.5 // {A},Flow,10 // {B},DO,2.5 // {B},Flow,20",
-        f"time,Tag,Value,Quality // {A},DO,1.5,192 // {B},DO,2.5,192 // {C},DO,0,0 // {A},Flow,10,192 // {B},Flow,20,192",
+        f"time,Tag,Value,Quality // {A},DO,1.5,192 // {B},DO,2.5,192 // {C},DO,0,0 // "
+        f"{A},Flow,10,192 // {B},Flow,20,192",
         f"time,DO,DO Status,Flow // {A},1.5,Good,10 // {B},2.5,Good,20 // {C},0,Bad Input,",
         f"DO Time,DO,Flow Time,Flow // {A},1.5,{B},10 // {B},2.5,{C},20",
         f"time,DO,,time,Flow // {A},1.5,,{A},10 // {B},2.5,,{C},20 // {C},,,,",
@@ -95,7 +96,7 @@ def test_each_series_has_a_name_of_its_own(read, table, names):
 
 
 def test_a_file_without_a_header_is_named_by_a_setting(read):
-    with pytest.raises(InputError, match="its 3 columns.*--columns"):
+    with pytest.raises(InputError, match=r"its 3 columns.*--columns"):
         read(ROWS)
     assert values(read(ROWS, columns=("time", "DO", "Flow"))) == BOTH
 

@@ -1,6 +1,9 @@
+from datetime import datetime, timedelta
+
 import numpy as np
 import pytest
 
+from imhoff.plant_files import stamps
 from imhoff_edge.errors import InputError
 from tests.trainer.plant_files.conftest import times, values
 
@@ -14,6 +17,7 @@ from tests.trainer.plant_files.conftest import times, values
         *("Friday, March 15, 2024 2:30 PM", "Fri Mar 15 14:30:00 2024", "15. März 2024 14:30 Uhr"),
         *("15 mars 2024 14h30", "15 de marzo de 2024 14:30", "2024年3月15日 14时30分", "2024/3/15 下午 2:30"),
         *("20240315143000", "202403151430", "20240315T143000", "20240315 14:30", "15MAR2024:14:30:00"),
+        *("viernes, 15 de marzo de 2024 2:30 p. m.", "15 марта 2024 14:30", "2024/03/15(金) 午後 2:30"),
         *("14:30 15/03/2024", "15.03.2024 14.30.00", "2024-03-15_14-30-00", "2024-03-15 14:30:00 CET"),
         *(
             "45366.604166667",
@@ -37,6 +41,18 @@ def test_a_time_is_read_however_it_is_spelt(read, stamp):
             "Date,Time,DO // 2024-03-15,08:00,1 // ,16:00,2 // 2024-03-16,08:00,3",
             ["15T08:00", "15T16:00", "16T08:00"],
         ),
+        ("Date,Time,DO // 2024-03-15,23:00,1 // ,01:00,2 // ,02:00,3", ["15T23:00", "16T01:00", "16T02:00"]),
+        ("Date,Time,AM/PM,DO // 3/15/2024,8:00,AM,1 // 3/15/2024,2:00,PM,2", ["15T08:00", "15T14:00"]),
+        (
+            "Date,Time,DO // 15.03.2024,21:00-22:00,1 // 15.03.2024,22:00-23:00,2 // 15.03.2024,23:00-00:00,3",
+            ["15T22:00", "15T23:00", "16T00:00"],
+        ),
+        ("time,DO // 15.03.2024 06:00 - 07:00,1", ["15T07:00"]),
+        ("Date,Time,DO // 15.03.2024,08:00-08:00,1", ["16T08:00"]),
+        ("Period,DO // 14/03/2024 08:00 - 15/03/2024 08:00,1", ["15T08:00"]),
+        ("Date,Time,DO // 2024-03-15,08:00,1 // 2024-03-15,Average,9", ["15T08:00"]),
+        ("Time UTC,Time local,DO // 2024-03-15 09:00,2024-03-15 10:00,1", ["15T10:00"]),
+        ("时间,DO // 2024-03-15 10,1 // 2024-03-15 11,2", ["15T10:00", "15T11:00"]),
         ("Date,Hour,DO // 2024-03-15,0,1 // 2024-03-15,1,2", ["15T00:00", "15T01:00"]),
         ("Date,Time,DO // 2024-03-15,830,1 // 2024-03-15,1400,2", ["15T08:30", "15T14:00"]),
         ("Date,Time,DO // 45366,0.25,1 // 45366,0.5,2", ["15T06:00", "15T12:00"]),
@@ -72,7 +88,8 @@ def test_times_come_from_one_column_or_several(read, table, expected):
         ("time,DO // 15-Mar,1 // 16-Mar,2", "without a year.*\n.*--year"),
         ("time,DO // 08:00,1 // 09:00,2", "no column of dates"),
         ("A,B,DO // 2024-03-15 08:00,2024-03-15 09:00,1", "'A' or 'B'.*\n.*--time-column"),
-        ("time,DO // " + " // ".join(f"2024-03-15 {h:02}:00-{h + 1:02}:00,1" for h in range(18)), "spans"),
+        ("time,DO // " + " // ".join(f"3/15/2024 {(h - 1) % 12 + 1}:00,1" for h in range(24)), "12-hour"),
+        ("Date,COD // 1,5 // 2,6 // 3,7", "no column of dates"),
         (
             "time,DO // 2024-03-15,1 // " + " // ".join(f"2024-15-{d},1" for d in range(13, 20)),
             "row 3 has '2024-15-13'",
@@ -146,10 +163,10 @@ def test_a_clock_that_ignores_summer_time_is_noticed(read):
 
 
 def test_offsets_give_the_zone_in_which_other_files_are_read(read):
-    stamps = ["2024-03-10T01:30:00-05:00", "2024-03-10T03:00:00.250-04:00"]
-    plant = read(f"time,DO // {stamps[0]},1 // {stamps[1]},2", "time,COD // 2024-07-01 08:00,3")
+    written = ["2024-03-10T01:30:00-05:00", "2024-03-10T03:00:00.250-04:00"]
+    plant = read(f"time,DO // {written[0]},1 // {written[1]},2", "time,COD // 2024-07-01 08:00,3")
     assert plant.zone == "America/New_York"
-    assert times(plant, "DO") == [stamps[0].replace(":00-", ":00.000-"), stamps[1]]
+    assert times(plant, "DO") == [written[0].replace(":00-", ":00.000-"), written[1]]
     assert times(plant, "COD") == ["2024-07-01T08:00:00-04:00"]
 
 
@@ -170,6 +187,34 @@ def test_utc_beside_local_time_needs_the_zone(read, table):
 
 
 def test_daily_stamps_that_slip_in_summer_keep_their_day(read):
-    stamps = ["03-28 00", "03-29 00", "03-30 00", "03-31 00", "03-31 23", "04-01 23"]
-    plant = read("time,Q // " + " // ".join(f"2024-{stamp}:00,1" for stamp in stamps))
+    written = ["03-28 00", "03-29 00", "03-30 00", "03-31 00", "03-31 23", "04-01 23"]
+    plant = read("time,Q // " + " // ".join(f"2024-{stamp}:00,1" for stamp in written))
     assert times(plant)[-3:] == ["2024-03-31", "2024-04-01", "2024-04-02"]
+
+
+@pytest.mark.parametrize("offset", ["T10:00-05:00", " 10:00-05:00", " 10:00:00 -0500"])
+def test_an_offset_is_not_taken_for_a_span(read, offset):
+    assert times(read(f"time,DO // 2024-03-15{offset},1")) == ["2024-03-15T10:00:00-05:00"]
+
+
+def test_a_mistyped_date_in_the_first_row_is_reported_too(read):
+    assert "row 2 has '2024-03-32'" in read("time,DO // 2024-03-32,1 // 2024-04-02,2").notes[0]
+
+
+@pytest.mark.parametrize(
+    "form", ["%d.%m.%Y %H:%M", "%m/%d/%y %I:%M:%S %p", "%d-%b-%y %H:%M:%S", "%Y/%m/%d %H:%M"]
+)
+def test_a_large_file_is_read_as_carefully_as_a_small_one(read, monkeypatch, form):
+    monkeypatch.setattr(stamps, "MANY_ROWS", 100)
+    monkeypatch.setattr(stamps, "SAMPLE", 20)
+    moments = [datetime(2024, 3, 10) + timedelta(hours=hour) for hour in range(300)]
+    rows = [f"{moment:{form.split()[0] if at == 24 else form}},1" for at, moment in enumerate(moments)]
+    assert times(read("time,DO // " + " // ".join(rows))) == [moment.isoformat() for moment in moments]
+
+
+def test_a_large_file_with_one_date_in_the_other_order_is_refused(read, monkeypatch):
+    monkeypatch.setattr(stamps, "MANY_ROWS", 100)
+    monkeypatch.setattr(stamps, "SAMPLE", 20)
+    rows = [f"{datetime(2024, 3, 10) + timedelta(hours=hour):%d/%m/%Y %H:%M},1" for hour in range(300)]
+    with pytest.raises(InputError, match="both orders"):
+        read("time,DO // " + " // ".join([*rows, "x,", "03/25/2024 10:00,1"]))

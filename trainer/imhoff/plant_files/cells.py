@@ -27,8 +27,9 @@ _LAB_SPELLINGS = {
     r"^([0-9.,]+) ?U$|^([0-9]*[.,][0-9]+)L$": "<$1$2",
     r"(?i)^(?:n\.?d\.?|bdl|less than) ?\(?<? ?([0-9.,]+)\)?$": "<$1",
     r"^[EJ] ?([0-9.,]+)$|^([<>]?[0-9.,]+) ?(?:J|\*+)$": "$1$2",
+    r"^([0-9][0-9.,]*)-$": "-$1",
 }
-"""How labs write `below this limit`, and `estimated`."""
+"""How labs write `below this limit` and `estimated`, and some databases a minus."""
 _PROOF = {
     mark: re.compile(
         rf"(?m)^[-+<> ]*(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)[\d{other}' \xa0\u202f]*[{mark}]\d+"

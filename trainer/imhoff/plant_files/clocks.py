@@ -51,7 +51,7 @@ def read_clocks(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _read_spans(distinct: pl.Series) -> tuple[pl.Series, pl.Series] | None:
-    """A value for 08:00-09:00 is stamped with the end. An offset looks alike, but takes at most two values."""
+    """A value for 08:00-09:00 is stamped with the end. An offset looks alike, but has at most two values."""
     starts, marks, ends = distinct.str.extract_groups(_ascii(_SPAN)).struct.unnest()
     plain = (marks == "-").all() and (starts != ends).any()
     if not ends.count() or (plain and ends.drop_nulls().n_unique() <= 2):

@@ -70,7 +70,7 @@ def with_switches(cells: Cells) -> Cells:
 
 
 def with_quality(cells: Cells, quality: pl.Series, header: str) -> Cells:
-    """Reject what a historian marks as bad: in words, by a usual code, or by a mark that only zeros carry."""
+    """Reject what is marked as bad: in words, by a usual code, or by a mark that only zeros carry."""
     quality = quality.cast(pl.String).str.strip_chars().str.strip_suffix(".0").fill_null("")
     sound = np.isfinite(cells.values)
     rows_of = pl.DataFrame({"mark": quality, "zero": cells.values == 0}).filter(sound)

@@ -52,7 +52,7 @@ class Layout:
 
 def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     kinds = _kinds(sheet.head)
-    if across := _runs_across(kinds):
+    if across := _runs_across(sheet.head, kinds):
         sheet = sheet.transposed()
         kinds = _kinds(sheet.head)
     anchor, dated = _anchor(sheet.head, kinds)
@@ -96,19 +96,16 @@ def _rearranged(sheet: Sheet, kinds: list[list[int]], dated: list[int]) -> Sheet
     numbered = [at for at, row in enumerate(kinds) if FIGURE in row and at]
     if len({*numbered} & {*dated}) > 1:
         return None
-    timed = [at for at in numbered if CLOCK in kinds[at] and max(kinds[at]) == CLOCK]
-    if len(timed) > 1 and not any(
-        at >= timed[0] - 1 and CLOCK in kinds[at] and FIGURE in kinds[at] for at in dated
-    ):
+    timed = [at for at in numbered if max(kinds[at]) == CLOCK]
+    if len(timed) > 1 and not any(at in numbered and CLOCK in kinds[at] for at in dated):
         return reports.with_day_of_title(sheet, timed[0])
-    for at in numbered[:12]:
-        for column in range(2):
-            if [row[column].rstrip(".").lstrip("0") for row in sheet.head[at : at + 3] if row[column:]] == [
-                *"123"
-            ]:
-                above = [row[column] for row in sheet.head[max(at - 3, 0) : at] if row[column:]]
-                if any(vocabulary.DATE_PARTS[2].equal(cell) or vocabulary.TIME.equal(cell) for cell in above):
-                    return reports.with_month_of_title(sheet, at, column)
+    for column in range(2):
+        cells = ["".join(row[column : column + 1]) for row in sheet.head[:40]]
+        days = [cell.rstrip(".").lstrip("0") for cell in cells]
+        for at in range(1, len(days)):
+            called = any(map(vocabulary.DAY.equal, cells[:at][-3:]))
+            if called and days[at : at + 3] == ["1", "2", "3"]:
+                return reports.with_month_of_title(sheet, at, column)
     return None
 
 
@@ -138,10 +135,17 @@ def _usual(kinds: Sequence[int]) -> int:
     return counts.most_common(1)[0][0] if counts else EMPTY
 
 
-def _runs_across(kinds: list[list[int]]) -> bool:
+def _runs_across(head: Rows, kinds: list[list[int]]) -> bool:
     """Whether a row of dates stands over numbers."""
     for at, row in enumerate(kinds[:30]):
         dates = [column for column, kind in enumerate(row) if kind >= YEARLESS]
+        if not dates and row.count(FIGURE) > 2 and vocabulary.TIME.equal(head[at][0]):
+            numbers = [
+                cell.replace(",", ".") for cell, kind in zip(head[at], row, strict=False) if kind == FIGURE
+            ]
+            under_time = any(other[0] >= YEARLESS for other in kinds[at:])
+            if not under_time and any(all(map(test, numbers)) for test in _tests_of_numbers([], first=True)):
+                return True
         if len(dates) > 1 + row.count(FIGURE):
             below = Counter(other[column] for other in kinds[at + 1 :] for column in dates)
             if (
@@ -199,8 +203,12 @@ def _first_row(head: Rows, kinds: list[list[int]], anchor: int, dated: list[int]
     measured = [column for column, kind in enumerate(kinds[first]) if kind == FIGURE and column != anchor]
     for at in range(first - 1, -1, -1):
         units = [head[at][column] for column in measured if kinds[at][column] == WORD]
-        mistyped = re.search(r"\d\D+\d", head[at][anchor] if kinds[at][anchor] else "") and not units
-        if (mistyped and at and any(kinds[at][column] == FIGURE for column in measured)) or (at in dated and not any(is_unit(unit) and unit != "-" for unit in units)):
+        in_units = any(is_unit(unit) and unit != "-" for unit in units)
+        numbers = any(kinds[at][column] == FIGURE for column in measured)
+        mistyped = (
+            at and numbers and not units and re.search(r"\d\D+\d", "".join(head[at][anchor : anchor + 1]))
+        )
+        if mistyped or (at in dated and not in_units):
             first = at
         elif len(kinds[at]) - kinds[at].count(EMPTY) > 1:
             break

@@ -70,7 +70,7 @@ def naming_columns(
             f"{layout.sheet.label} could name its series by {layout.listed(keys)}.\n"
             "Choose with --name-columns A,B, or set name_columns under [read]."
         )
-    return sorted(keys)
+    return sorted(keys, key=lambda column: (not vocabulary.PLACE.within(names[column]), column))
 
 
 def value_column(layout: Layout, numeric: Sequence[int]) -> int | None:
@@ -105,7 +105,9 @@ def groups(keys: Sequence[pl.Series], units: pl.Series | None, label: str) -> It
     found: dict[str, dict[str, list[Ints]]] = {}
     for (*parts, unit), rows in zip(grouped.drop("row").rows(), grouped["row"], strict=True):
         name = " ".join(" ".join(filter(None, parts)).split()) or "unnamed"
-        by_unit = found.setdefault(spellings.setdefault(folded(name), name), {})
+        by_unit = found.setdefault(
+            spellings.setdefault(folded(name.replace(". ", " ").rstrip(".")), name), {}
+        )
         by_unit.setdefault(spellings.setdefault(folded(f"[{unit or ''}]"), (unit or "").strip()), []).append(
             rows.to_numpy()
         )

@@ -15,7 +15,7 @@ _UNIT = re.compile(
     r"|1/\w+|-|mg ?l-1|m3 ?[hd]-1",
     re.IGNORECASE,
 )
-_BRACKETED = re.compile(r"(.+?)[\s_]*(?:[\[{]([^\[\]]*)[\]}]|[(（]([^()（）]*)[)）])")
+_BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|[(（{]([^()（）{}]*)[)）}])")
 _TRAILING = re.compile(r"(.+?)(?:,? in |, ?| / | )(\S*[/%°]\S*)")
 
 

@@ -12,7 +12,8 @@ from imhoff.plant_files.names import folded
 from imhoff.plant_files.sheet import Sheet, sheet_of
 
 _DAY = re.compile(
-    r"\d{1,4}[-/.]\w{1,9}[-/.]\d{2,4}|\d{4}年\d+月\d+日|\d\d?\.? (?:de )?[^\W\d]+\.? (?:de )?\d{4}|[^\W\d]+ \d\d?, \d{4}"
+    r"\d{1,4}[-/.]\w{1,9}[-/.]\d{2,4}|\d{4}年\d+月\d+日"
+    r"|\d\d?\.? (?:de )?[^\W\d]+\.? (?:de )?\d{4}|[^\W\d]+ \d\d?, \d{4}"
 )
 _MONTH = re.compile(
     r"(?<![\d./-])(?:((?:19|20)\d\d)[-/._年](\d\d?)|(\d\d?)[-/._]((?:19|20)\d\d))(?![\d/-]|\.\d)"
@@ -73,7 +74,7 @@ def _titles(sheet: Sheet, first: int) -> list[list[str]]:
     """Where to look, in order. The day on which a report was printed says nothing."""
     lines = [" ".join(row)[:300] for row in sheet.head[: first - 1]]
     above = [line for line in lines if not vocabulary.HANDLED.within(line)]
-    return [above, [sheet.title.replace("_", " ")], [re.split(r"[/\\]", sheet.label)[-1]]]
+    return [above, *([name.replace("_", " ")] for name in (sheet.title, sheet.other_title))]
 
 
 def _months(texts: Iterable[str]) -> Iterable[int]:

@@ -21,7 +21,7 @@ MAX_SECTIONS = 2000
 
 
 def sections_of(layout: Layout, body: Body, wall: Ints) -> Iterator[tuple[Layout, Ints | None]]:
-    """Each table's dated rows, or None for all rows. One starts where the header changes or time starts anew."""
+    """Each table's dated rows, or None for all. One starts where the header changes or time starts anew."""
     if (wall != NEVER).all():
         yield layout, None
         return

@@ -32,6 +32,8 @@ class Sheet:
     typed: bool = False
     """Numbers and times were stored as such, so a point is a decimal point and a date comes with 00:00."""
     separator: str = ""
+    other_title: str = ""
+    """In a workbook, whichever of the two names is not the title."""
     origin: str = ""
     """How it was made from the file's own layout, if that was another."""
 

@@ -44,7 +44,7 @@ class Stamps:
     order: str = PLAIN
 
     def __getitem__(self, rows: Ints | Bools) -> "Stamps":
-        offset = None if self.offset is None else self.offset[rows]
+        offset = None if self.offset is None or (self.offset[rows] == NEVER).all() else self.offset[rows]
         return replace(self, wall=self.wall[rows], bare=self.bare[rows], offset=offset)
 
 
@@ -94,6 +94,7 @@ def with_clocks(days: Stamps, clocks: pl.Series, undated: Bools) -> Stamps:
         wall[clocks.str.contains(SUMMARY).fill_null(False).to_numpy() & ~timed] = NEVER
         if len(np.unique(wall)) > 4 * len(np.unique(day)):
             wall[~timed] = NEVER  # Among a probe's rows, one without a time of day is the day's summary.
+    offset = offset.set(pl.Series(wall == NEVER), None)
     return replace(days, wall=wall, bare=~timed, offset=_offsets(offset), typed=False)
 
 
@@ -184,7 +185,7 @@ def _spelt(cells: pl.Series, options: ReadOptions, label: str) -> Stamps:
         wall = np.where(counted == NEVER, wall, counted)
         bare = np.where(counted == NEVER, bare, (counted % DAY == 0) & ~unix)
         offset = offset.set(pl.Series(unix), 0)
-    return Stamps(wall, bare, _offsets(offset), order=order)
+    return Stamps(wall, bare, _offsets(offset.set(pl.Series(wall == NEVER), None)), order=order)
 
 
 def _counted(numbers: pl.Series) -> tuple[Ints, Bools]:

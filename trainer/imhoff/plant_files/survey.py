@@ -80,14 +80,15 @@ def survey(plant: Plant) -> Survey:
 
 
 def overlap(target: Series, probes: list[Series], hold: int | None) -> int:
-    """A result with only a date overlaps if a probe has a reading in any hour of that day."""
+    """A result with only a date overlaps if a probe has a reading in most hours of that day."""
     times = _readings(target)[0]
     covered = np.zeros(len(times), bool)
     moments = times[:, None] - np.arange(0, DAY if target.dated else 1, HOUR)
     for probe in probes:
         if covered.all():
             break
-        covered |= np.isfinite(values_at(probe, moments.ravel(), hold)).reshape(moments.shape).any(axis=1)
+        found = np.isfinite(values_at(probe, moments.ravel(), hold)).reshape(moments.shape)
+        covered |= found.mean(axis=1) >= (0.01 if probe.dated else 0.5)
     return int(covered.sum())
 
 

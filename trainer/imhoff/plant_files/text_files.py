@@ -27,6 +27,7 @@ SAMPLE = 4 << 20
 _SEPARATORS = "\t;,| "
 _DATUM = re.compile(r"[-+<>]?\d*[.,]?\d+(?:[eE][-+]?\d+)?|\d{1,4}[-/.年]\w{1,4}[-/.月][\w :.+-]+")
 _DATE = re.compile(r"\d[-/.]\w+[-/.]\d")
+_CHINESE = re.compile(r"[\u4e00-\u9fff]{2}|\d年")
 _GAP = re.compile(r"(?i)(?<! )(?!(?<=date) time) +(?![ (\[]|\d\d?:\d\d|[ap]m\b)")
 
 
@@ -64,7 +65,7 @@ def text_sheet(path: Path, legacy: str | None) -> Sheet:
 
 
 def _encoding(path: Path, sample: bytes, legacy: str | None) -> str:
-    """`°C` in cp1252 is also a sound Chinese character, so a tie goes to cp1252."""
+    """`°C` in cp1252 is also a sound Chinese character, so it takes two in a row to choose Chinese."""
     known = ["utf_8", "utf_16", *([codecs.lookup(legacy).name] if legacy else ["gb18030", "cp1252"])]
     fits = from_bytes(sample, cp_isolation=known, threshold=10)
     if not fits:
@@ -72,7 +73,9 @@ def _encoding(path: Path, sample: bytes, legacy: str | None) -> str:
             f"{path} is not a workbook, Parquet, or text in {', '.join(known)}.\n"
             "Name another encoding with --encoding, or set encoding under [read]."
         )
-    return min(fits, key=lambda fit: (fit.encoding != "utf_8", fit.chaos, fit.encoding != "cp1252")).encoding
+    chinese = any(fit.encoding == "gb18030" and _CHINESE.search(str(fit)) for fit in fits)
+    order = ["utf_8", "utf_16", "gb18030" if chinese else "cp1252"]
+    return next((name for name in order for fit in fits if fit.encoding == name), fits[0].encoding)
 
 
 def _has_lone_cr(sample: bytes) -> bool:
@@ -146,7 +149,8 @@ class _Text:
         """Numbers straight from polars if it can, else text from polars, else text row by row."""
         text = {str(column): pl.String for column in range(width)}
         quoted = b'"' in block
-        if self.separator != " " and not (quoted and f'{self.separator} "'.encode() in block):
+        irregular = quoted and (block.count(b'"') % 2 or f'{self.separator} "'.encode() in block)
+        if self.separator != " " and not irregular:
             mark = "," if "," in marks.values() else "."
             numbers = {str(column): pl.Float64 for column in marks if marks[column] == mark}
             for schema in ({**text, **numbers}, text)[not numbers :]:

@@ -167,7 +167,8 @@ def _check_for_strays(wall: Ints, label: str, notes: list[str]) -> None:
             stray = int(times[at] if 2 * at < len(gaps) else times[at + 1])
             steps = gaps[at] // max(usual_period(times), SECOND)
     if stray is not None:
-        text = f"{label} has a stray date, {np.datetime64(stray, 'ms').astype('datetime64[D]')}, far from the others."
+        day = np.datetime64(stray, "ms").astype("datetime64[D]")
+        text = f"{label} has a stray date, {day}, far from the others."
         if steps > MAX_STRAY_STEPS:
             raise InputError(
                 f"{text} The limit is {MAX_STRAY_STEPS:,} empty steps. Correct or delete that row."

@@ -172,7 +172,11 @@ def _times(layout: Layout) -> list[When]:
             clock = [clock[0] + 1]
         elif clock and kinds[clock[0]] == FIGURE:
             clock += [column for words in vocabulary.CLOCK_PARTS for column in called(words)]
-        if clock and {cell.lower() for cell in layout.cells(clock[-1] + 1)} in ({"am", "pm"}, {"am"}, {"pm"}):
+        if (
+            clock
+            and clock[-1] + 1 < len(names)
+            and {cell.lower() for cell in layout.cells(clock[-1] + 1)} in ({"am", "pm"}, {"am"}, {"pm"})
+        ):
             clock.append(clock[-1] + 1)
         times.append(When(date, tuple(clock)))
     return times

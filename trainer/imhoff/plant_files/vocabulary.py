@@ -38,10 +38,12 @@ DATE_PARTS = (
     Words("month mon mm monat mois mes mês mese maand 月"),
     Words("day dd tag jour día dia giorno dag 日"),
 )
+DAY = Words("day date tag datum jour día dia fecha giorno data dag 日 日期")
 CLOCK_PARTS = (Words("minute min minuto 分"), Words("second sec sekunde seconde segundo 秒"))
 REPORTED = Words("reported report known approved released authori[sz]ed result befund berichtet 报告")
 HANDLED = Words(
-    "received analy[sz]ed analysis entered modified created exported printed generated eingang gedruckt erstellt"
+    "received analy[sz]ed analysis entered modified created exported printed generated "
+    "eingang gedruckt erstellt"
 )
 SAMPLED = Words(r"sampled? sampling collected collection taken probe\w* prélèvement muestreo 采样 取样")
 LOCAL = Words("local lokal ortszeit locale")
@@ -53,9 +55,9 @@ VALUE = Words(
     "varvalue (?:float|int)value meting 值 数值 结果 监测值 値 значение"
 )
 TAG = Words(
-    r"tags? tagname tagindex tagid path field varname name parameter param analyte analysis determinand test variable signal "
-    r"sensor channel item metric series description measurement messgrösse kanal paramètre parámetro parametro "
-    "名称 参数 项目 指标 位号 变量 параметр"
+    "tags? tagname tagindex tagid path field varname name parameter param analyte analysis determinand test "
+    "variable signal sensor channel item metric series description measurement messgrösse kanal paramètre "
+    "parámetro parametro 名称 参数 项目 指标 位号 变量 параметр"
 )
 PLACE = Words(r"location site station point place stream line basin \w*stelle ort lieu punto 点位 测点 地点")
 UNIT = Words("units? uom einheit unité unidad unidade unità eenheid 单位 単位")

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import fastexcel
@@ -45,7 +46,8 @@ class Workbook:
         ]
         several = len(self.names) > 1
         label = f"{self.path}, sheet {name!r}," if several else str(self.path)
-        return sheet_of(pl.DataFrame(exact), label, name if several else self.path.stem, typed=True)
+        title, other = (name, self.path.stem) if several else (self.path.stem, name)
+        return replace(sheet_of(pl.DataFrame(exact), label, title, typed=True), other_title=other)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
