@@ -28,7 +28,7 @@ def browser(tool):
 
 @pytest.fixture
 def opened(browser, tmp_path):
-    """On a phone, in another zone than the plant's. It may load nothing from elsewhere, and raise no error."""
+    """On a phone, in another zone than the plant's. It may load nothing foreign, and raise no error."""
     phone = {"viewport": {"width": 360, "height": 700}, "timezone_id": "America/Denver"}
     with a_day_on_the_bench(tmp_path, HOSTILE) as (rig, _), closing(browser.new_context(**phone)) as context:
         page, errors, asked = context.new_page(), [], []

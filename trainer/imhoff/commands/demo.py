@@ -53,10 +53,13 @@ def _train(folder: Path) -> None:
 def _replay(folder: Path, seconds: float) -> int:
     from imhoff.demo.show import describe_error, replay
 
-    result = replay(folder, seconds)
+    result, changed_by_hand = replay(folder, seconds)
     from imhoff_sim.plot import write_plot
 
     write_plot(result, folder / "simulated-replay.png", "Demo on a simulated plant")
+    if changed_by_hand:
+        print("\nLab results were changed on the page, so the PLC's values are not held to the offline ones.")
+        return 0
     if result.passed:
         print(f"\n{describe_error(result)}")
     print(f"Loop test {result!r}")

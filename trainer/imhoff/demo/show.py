@@ -9,6 +9,7 @@ from imhoff.demo.plant import GATEWAY, UNSEEN
 from imhoff.replaying import read_recording
 from imhoff_edge.durations import DAY, HOUR, SECOND, Duration
 from imhoff_edge.path.quality import MAKES_BAD, MAKES_UNCERTAIN, Quality, Reason
+from imhoff_edge.store.ledger import Ledger
 from imhoff_sim.loop import LoopResult, loop_test
 from imhoff_sim.recording import Recording
 from imhoff_sim.rig import Poll, Rig
@@ -19,14 +20,18 @@ _LINES = 27  # About so many are printed, besides those of the outage.
 _OUTAGE = Duration(HOUR)
 
 
-def replay(folder: Path, seconds: float) -> LoopResult:
-    """As many of the unseen days as fit into `seconds`. Midway, the tank's instruments lose power."""
+def replay(folder: Path, seconds: float) -> tuple[LoopResult, bool]:
+    """As many of the unseen days as fit into `seconds`. Midway, the tank's instruments lose power.
+
+    It also says whether lab results were changed on the page, which the loop test cannot allow for.
+    """
     recording = read_recording(folder / GATEWAY, [folder / UNSEEN]).first(round(seconds * SECOND * _FASTEST))
     span = int(recording.times[-1] - recording.times[0])
     outage = Fault(kind="power_cycle", device="tank", at=Duration(span // 2), lasts=_OUTAGE)
     commentary = _Commentary(recording, outage.spells(recording.times)[0])
     speed = span / SECOND / seconds
-    return loop_test(folder / GATEWAY, recording, Scenario((outage,)), speed=speed, watch=commentary)
+    result = loop_test(folder / GATEWAY, recording, Scenario((outage,)), speed=speed, watch=commentary)
+    return result, commentary.changed_by_hand
 
 
 def describe_error(result: LoopResult) -> str:
@@ -46,10 +51,15 @@ class _Commentary:
         [self._truth] = recording.truth.values()
         self._events = {outage.start: "the tank's instruments lose power", outage.stop: "power is back"}
         self._every = 1 + len(recording.times) // _LINES
+        self._entered, self.changed_by_hand = 0, False
 
     def __call__(self, rig: Rig, poll: Poll) -> None:
         if self._row < 0:
             self._introduce(rig)
+            self._ledger = Ledger(rig.state_dir)
+        self._entered += len(poll.results)
+        entries = self._ledger.entries()
+        self.changed_by_hand |= len(entries) > self._entered or any(entry.withdrawn for entry in entries)
         if poll.row != self._row and (poll.row % self._every == 0 or poll.row in self._events):
             if event := self._events.get(poll.row):
                 print(f"-- {event}")
@@ -69,6 +79,6 @@ class _Commentary:
         plc = rig.plc.gateway
         print("\nA real gateway is polling the simulated probes, on days that the model has not seen.")
         if rig.ready.web:
-            print(f"Status page:  http://{rig.ready.web}/")
+            print(f"Status page:  http://{rig.ready.web}/   (its token for lab results: {rig.token})")
         print(f"Modbus TCP:   mbpoll -0 -r 0 -c 3 -t 4:float -B -p {plc.port} {plc.host}")
         print("\nSimulated time      true  PLC reads     90% interval   quality   (NH4-N, mg/L)")

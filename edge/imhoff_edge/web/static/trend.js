@@ -89,7 +89,7 @@ export class Trend {
     for (const run of shadows) this.add("path", "shadow", { d: `M${path(run, SHADOW)}h0` });
     this.root.querySelector(".of-shadow").hidden = !shadows.length;
 
-    const alarms = runs((p) => p[DRIFT] > 0);
+    const alarms = stretches(points, (p) => p[DRIFT] > 0, Infinity);
     const strips = { uncertain: runs((p) => p[QUALITY] === 64), bad: runs((p) => p[QUALITY] === 0), drift: alarms };
     for (const [kind, spells] of Object.entries(strips)) {
       for (const run of spells) {
@@ -103,7 +103,7 @@ export class Trend {
       dot.append(this.add("title", "", {}, `${number(value)}, sampled ${stamp(to)}`));
     }
     const spells = alarms.slice(-3).map((run) => {
-      const first = stamp(run[0][TIME]);
+      const first = stamp(run[0][TIME]) + (run[0] === points[0] ? " or earlier" : "");
       return run.at(-1) === points.at(-1) ? `since ${first}` : `from ${first} to ${stamp(run.at(-1)[TIME])}`;
     });
     this.root.querySelector(".alarms").textContent = spells.length ? `Drift alarm ${spells.join("; ")}.` : "";

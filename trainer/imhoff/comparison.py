@@ -1,0 +1,183 @@
+"""Two models on the same later results, each with the lab correction that it would have had in service."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from imhoff.plant_files import LabOptions, Plant, format_times
+from imhoff.plant_files.zones import to_utc, to_wall
+from imhoff.settings import SensorSettings
+from imhoff.training.record import Record, Results, record_of
+from imhoff.training.trial import in_service
+from imhoff.training.typos import suspected_typos
+from imhoff.training.verdict import MIN_TRIAL, WORTHWHILE, error_ratio
+from imhoff_edge.arrays import Bools, Floats
+from imhoff_edge.durations import HOUR
+from imhoff_edge.errors import InputError, printable
+from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.lab import LabResult
+from imhoff_edge.path.quality import Quality, Reason
+from imhoff_edge.path.sensor import Estimates, Sensor
+
+Finding = Literal["better", "no clear difference", "worse"]
+MIN_ANSWERED = 0.9  # Of the results at which the old model has an estimate.
+
+
+@dataclass(frozen=True)
+class Showing:
+    """How one model did. The errors are RMSE, in the target's unit."""
+
+    id: str
+    verdict: str
+    error: float
+    error_without_lab: float
+    bias: float
+    coverage: float
+    answered: float
+    drift_alarm: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`ratio` is the new model's error over the old one's, and `low` to `high` is its 90% interval."""
+
+    finding: Finding
+    target: str
+    unit: str
+    results: int
+    first: str
+    last: str
+    typos: int
+    ratio: float
+    low: float
+    high: float
+    old: Showing
+    new: Showing
+    simulated: bool
+
+
+def compare(old: Model, new: Model, plant: Plant, options: LabOptions | None = None) -> Comparison:
+    """Only results from after both models' training count. Earlier rows run in the filters and corrections."""
+    _require_alike(old, new, plant)
+    options = options or LabOptions()
+    delay = old.lab_delay if options.delay is None else options.delay
+    inputs = tuple(dict.fromkeys(item.name for item in (*old.inputs, *new.inputs)))
+    record = record_of(plant, SensorSettings((), old.target.name, inputs, lab=options))
+    results, seen_until = record.results, max(_seen_until(model, plant.zone) for model in (old, new))
+    later = (results.start >= seen_until) & (results.end > seen_until)
+    wild = suspected_typos(results.values)
+
+    labs = results[~wild][in_service(results[~wild], options.every or record.lab_every)]
+    known = np.maximum(labs.end + delay, record.times[labs.last] + 1)  # None corrects its own estimate.
+    entered = list(map(LabResult, *(part.tolist() for part in (labs.start, labs.end, known, labs.values))))
+    outs = [_replayed(model, plant, record, entered) for model in (old, new)]
+    unseen = results[later & ~wild]
+    answers = [unseen.mean_of((out.quality != Quality.BAD) * 1.0) >= 0.5 for out in outs]
+    if len(scored := unseen[answers[0] & answers[1]]) < MIN_TRIAL:
+        until = format_times(np.array([seen_until]), plant.zone, record.dated)[0]
+        raise InputError(
+            f"Only {len(scored)} results with an estimate from both models are later than their training "
+            f"({until}), and a comparison needs {MIN_TRIAL}.\nWait for more, or train the new model without the "
+            'last weeks: imhoff-edge history --until "21d ago".'
+        )
+
+    showings = [_showing(*parts, scored) for parts in zip((old, new), outs, answers, strict=True)]
+    old_errors, new_errors = (scored.mean_of(out.value) - scored.values for out in outs)
+    ratio, low, high = error_ratio(new_errors, old_errors)
+    finding: Finding = "no clear difference"
+    if answers[1].sum() < MIN_ANSWERED * answers[0].sum() or (low > 1 and ratio > 1 / WORTHWHILE):
+        finding = "worse"
+    elif high < 1 and ratio < WORTHWHILE:
+        finding = "better"
+    first, last = format_times(scored.end[[0, -1]], plant.zone, record.dated)
+    span = len(scored), first, last, int((later & wild).sum())
+    simulated = old.provenance.simulated or new.provenance.simulated
+    return Comparison(
+        finding, old.target.name, old.target.unit, *span, ratio, low, high, showings[0], showings[1], simulated
+    )
+
+
+def describe(found: Comparison) -> str:
+    unit, old, new = f" ({printable(found.unit)})" * bool(found.unit), found.old, found.new
+    rows = {
+        f"Typical error{unit}": ("error", ".3g"),
+        "  without lab correction": ("error_without_lab", ".3g"),
+        "  mean error": ("bias", "+.2g"),
+        "Results within the 90% interval": ("coverage", ".0%"),
+        "Results with an estimate": ("answered", ".0%"),
+        "Time with the drift alarm on": ("drift_alarm", ".0%"),
+        "Verdict in training": ("verdict", ""),
+    }
+    lines = [
+        f"{printable(found.target)}: {found.results:,} results that neither model has seen, "
+        f"{found.first[:10]} to {found.last[:10]}."
+        + f" {found.typos} that look mistyped are left out." * bool(found.typos)
+        + " Trained on simulated data." * found.simulated,
+        "",
+        f"{'':34}{'old':>12}{'new':>12}",
+        *(
+            f"{label:34}" + "".join(f"{getattr(each, name):{form}}".rjust(12) for each in (old, new))
+            for label, (name, form) in rows.items()
+        ),
+        "",
+        f"The new model's error is {found.ratio:.2f} times the old one's "
+        f"(90% interval: {found.low:.2f} to {found.high:.2f}).",
+        _CONCLUSIONS[found.finding],
+    ]
+    if new.answered < MIN_ANSWERED * old.answered:
+        lines.append("It often has no estimate when the old one has. See which of its inputs fail.")
+    elif found.finding == "no clear difference" and new.error_without_lab < 0.7 * old.error_without_lab:
+        lines.append("The old one keeps up only through lab corrections, so the new one needs the lab less.")
+    return "\n".join(lines)
+
+
+_CONCLUSIONS: dict[Finding, str] = {
+    "better": "The new model is better. 'imhoff-edge install' puts it to work.",
+    "no clear difference": "There is no clear difference. 'imhoff-edge install --shadow' gathers more evidence.",
+    "worse": "The new model is worse. Keep the old one.",
+}
+
+
+def _require_alike(old: Model, new: Model, plant: Plant) -> None:
+    if plant.find(old.target.name) is not plant.find(new.target.name):
+        raise InputError(f"One model estimates {old.target.name!r}, and the other {new.target.name!r}.")
+    units = {name: series.unit for name, series in plant.series.items()}
+    for model in (old, new):
+        for name, unit in [(item.name, item.unit) for item in model.inputs] + [(old.target.name, model.target.unit)]:
+            units[name] = usual = units.get(name) or unit
+            if unit and unit.casefold() != usual.casefold():
+                raise InputError(f"Model {model.id} has {name!r} in {unit}, but elsewhere it is in {usual}.")
+
+
+def _seen_until(model: Model, zone: str | None) -> int:
+    """On the clock of the files. A model with no zone has the plant's wall clock."""
+    last = np.array([model.provenance.last])
+    if model.zone and not zone:
+        return int(to_wall(last, model.zone)[0]) + 14 * HOUR * ("/" not in model.zone)  # The wall may be ahead.
+    return int((last if model.zone else to_utc(last, zone))[0])
+
+
+def _replayed(model: Model, plant: Plant, record: Record, results: list[LabResult]) -> Estimates:
+    sensor = Sensor(model, zone=find_zone(model.zone or plant.zone) if plant.zone else None)
+    sensor.set_results(results)
+    return sensor.feed(record.times, plant.readings([item.name for item in model.inputs], record.times).values)
+
+
+def _showing(model: Model, out: Estimates, answered: Bools, scored: Results) -> Showing:
+    def missed(estimates: Floats) -> Floats:
+        return scored.mean_of(estimates) - scored.values
+
+    errors, bare = missed(out.value), missed(np.clip(out.raw, model.target.low, model.target.high))
+    reasons = out.reasons[scored.first.min() : scored.last.max() + 1]
+    return Showing(
+        model.id,
+        model.verdict.status,
+        error=float(np.sqrt(np.mean(errors**2))),
+        error_without_lab=float(np.sqrt(np.mean(bare**2))),
+        bias=float(errors.mean()),
+        coverage=float(np.mean((missed(out.lower) <= 0) & (missed(out.upper) >= 0))),
+        answered=float(answered.mean()),
+        drift_alarm=float(np.mean(reasons & Reason.DRIFT.value > 0)),
+    )
