@@ -8,7 +8,7 @@ from imhoff.model_file import save_model
 from imhoff.settings import SensorSettings
 from imhoff.training import Trained
 from imhoff_edge.durations import format_duration
-from imhoff_edge.model.blocks import chain_size
+from imhoff_edge.model.file import model_size
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def summarise(trained: Trained, files: Files) -> dict[str, object]:
         "unit": model.target.unit,
         "inputs": {item.name: item.weight for item in model.inputs},
         "step": format_duration(model.step),
-        "coefficients": chain_size(model.network),
+        "coefficients": model_size(model),
         "results": len(trained.record.results),
         "results_held_out": len(trial.truth),
         "rmse": model.verdict.error,

@@ -21,6 +21,8 @@ class SensorSettings:
     exclude: tuple[str, ...] = ()
     model: str = "auto"
     select: Literal["pca"] | None = None
+    solution: float | None = None
+    """A place on a wavelet network's Pareto front, from 0, the best trend, to 1, the best error density."""
     seed: int = 0
     step: Duration | None = None
     max_size: int | None = None

@@ -52,6 +52,19 @@ def read_model(data: bytes, name: str) -> Model:
 
 def model_bytes(model: Model) -> bytes:
     """The same model always gives the same bytes."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in _members(model).items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def model_size(model: Model) -> int:
+    """How many numbers coefficients.bin holds."""
+    return len(_members(model)["coefficients.bin"]) // 8
+
+
+def _members(model: Model) -> dict[str, bytes]:
     coefficients = bytearray()
 
     def encode(part: Any) -> dict[str, Any]:
@@ -64,12 +77,7 @@ def model_bytes(model: Model) -> bytes:
     manifest = {"format": FORMAT} | encode(model)
     del manifest["onnx"], manifest["id"]
     text = json.dumps(manifest, default=encode, ensure_ascii=False, allow_nan=False, indent=1)
-    members = {"model.json": text.encode(), "coefficients.bin": bytes(coefficients), "model.onnx": model.onnx}
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return file.getvalue()
+    return {"model.json": text.encode(), "coefficients.bin": bytes(coefficients), "model.onnx": model.onnx}
 
 
 def _decode(data: bytes) -> Model:

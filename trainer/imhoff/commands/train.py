@@ -18,7 +18,7 @@ from imhoff_edge.errors import InputError
 from imhoff_edge.files import check_writable
 
 EXAMPLE = "imhoff train historian.csv lab.xlsx --target NH4-N -o nh4.imhoff --lab-delay 4h"
-_SETTINGS = ("target", "inputs", "exclude", "model", "select", "seed", "step", "max_size", "limit")
+_SETTINGS = ("target", "inputs", "exclude", "model", "select", "solution", "seed", "step", "max_size", "limit")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="one estimator, such as it2fnn, adaboost-scn or wavelet (default: auto, a blend)",
     )
     add("--select", choices=["pca"], help="keep the six inputs that principal components rank highest")
+    add("--solution", type=float, metavar="0..1", help="a place on the Pareto front of --model wavelet")
     add("--seed", type=int, metavar="N", help="the same seed gives the same model (default: 0)")
     add("--step", type=duration, metavar="TIME", help="the model's time step (default: the data's period)")
     add("--max-size", type=int, metavar="N", help="the most coefficients that the model may have")

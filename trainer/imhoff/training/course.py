@@ -78,8 +78,13 @@ def _standardising(known: Record, inputs: tuple[Input, ...]) -> Scale:
     low, high, median = (column(inputs, name) for name in ("low", "high", "median"))
     sample = known.readings[spread_out(len(known.times), MEANS_KEPT)]
     sample = np.clip(np.where(np.isfinite(sample), sample, median), low, high)
-    mean, gain = sample.mean(axis=0), 1 / np.maximum(sample.std(axis=0), np.where(high > low, 0.02 * (high - low), 1))
-    return Scale.of(range(len(inputs)), mean, gain, (2 * low - high - mean) * gain, (2 * high - low - mean) * gain)
+    mean, gain = (
+        sample.mean(axis=0),
+        1 / np.maximum(sample.std(axis=0), np.where(high > low, 0.02 * (high - low), 1)),
+    )
+    return Scale.of(
+        range(len(inputs)), mean, gain, (2 * low - high - mean) * gain, (2 * high - low - mean) * gain
+    )
 
 
 def _shows_the_day(known: Record) -> bool:
@@ -98,7 +103,9 @@ def _features(
     record: Record, inputs: tuple[Input, ...], dynamics: Dynamics, *groups: Results
 ) -> tuple[list[Floats], Floats]:
     """For each result the mean features of its rows, and last the share of inputs that had failed."""
-    path = FeaturePath(inputs, record.step, record.phase, dynamics, find_zone(record.zone) if record.zone else None)
+    path = FeaturePath(
+        inputs, record.step, record.phase, dynamics, find_zone(record.zone) if record.zone else None
+    )
     first, last = np.concatenate([g.first for g in groups]), np.concatenate([g.last for g in groups])
     x, means, stride = np.zeros((len(first), dynamics.width(len(inputs)) + 1)), [], _stride(record)
     times, readings = record.times[: last.max() + 1], record.readings[: last.max() + 1]
@@ -106,7 +113,10 @@ def _features(
         features = path.feed(times[rows], readings[rows])
         means.append(features.means[-rows.start % stride :: stride])
         inside = np.flatnonzero((first < rows.stop) & (last >= rows.start))
-        starts, stops = np.maximum(first[inside] - rows.start, 0), np.minimum(last[inside] + 1, rows.stop) - rows.start
+        starts, stops = (
+            np.maximum(first[inside] - rows.start, 0),
+            np.minimum(last[inside] + 1, rows.stop) - rows.start,
+        )
         values = np.column_stack([features.values, (features.checked.faults > 0).mean(axis=1)])
         x[inside] += values[starts]
         for row, start, stop in np.column_stack([inside, starts, stops])[stops - starts > 1]:

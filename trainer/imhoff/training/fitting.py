@@ -1,82 +1,93 @@
-"""One fit: from a record to a whole model."""
+"""From a panel of candidates, and how earlier panels fared, to a whole model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imhoff.estimators.catalogue import CATALOGUE
 from imhoff.settings import SensorSettings
-from imhoff.training.limits import familiarity_of, inputs_of, target_of
-from imhoff.training.record import Record
+from imhoff.training.blending import affordable, blend_weights
+from imhoff.training.calibration import calibrate
+from imhoff.training.forecast import Forecast
+from imhoff.training.influence import Influence, influence_of
+from imhoff.training.limits import familiarity_of, target_of
+from imhoff.training.panel import Panel
+from imhoff.training.taps import slimmed
 from imhoff_edge import __version__
+from imhoff_edge.arrays import Floats
 from imhoff_edge.backends.flat import compile_chain
-from imhoff_edge.model.dynamics import Dynamics
-from imhoff_edge.model.manifest import Band, CheckVectors, Correction, Model, Provenance, Verdict
+from imhoff_edge.durations import HOUR, SECOND
+from imhoff_edge.errors import InputError
+from imhoff_edge.model.blocks import Chain, Scale, Sum, chain_size
+from imhoff_edge.model.file import model_size
+from imhoff_edge.model.manifest import CheckVectors, Model, Provenance, Verdict
 from imhoff_edge.path.bank import Bank
-from imhoff_edge.path.clock import find_zone
-from imhoff_edge.path.features import FeaturePath
+
+CHECK_STEPS = 20
+LONGEST_WARM_UP = 6 * HOUR
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     model: Model
+    panel: Panel
+    shares: Floats  # Of each candidate in the blend.
+    past: Forecast  # What the shares, the interval and the lab correction were chosen on.
+    influence: Influence
 
 
-def fit(record: Record, settings: SensorSettings, progress: Callable[[float], None]) -> Fitted:
-    inputs, d = inputs_of(record), len(record.names)
-    none = np.zeros(0, dtype=np.int64)
-    sources = np.tile(np.arange(d), 3)
-    dynamics = Dynamics((), none, none, sources, np.repeat([0.3, 0.1, 0.03], d), np.array([86400.0]))
-    zone = find_zone(record.zone) if record.zone else None
-    features = FeaturePath(inputs, record.step, record.phase, dynamics, zone).feed(
-        record.times, record.readings
-    )
-    results = record.results[:: 1 + len(record.results) // 3000]
-    x, y = features.values[results.last], results.values
-    estimator = CATALOGUE["scn-l2" if settings.model == "auto" else settings.model]
-    cut = 2 * len(y) // 3
-    sd = float(
-        np.sqrt(np.mean((estimator(settings.seed).fit(x[:cut], y[:cut]).predict(x[cut:]) - y[cut:]) ** 2))
-    )
-    network = estimator(settings.seed).fit(x, y).to_blocks()
-    progress(1)
-    means, week = features.means[:16], record.step / 1000 * np.arange(16.0)
-    checks = CheckVectors(means, week, compile_chain(network)(Bank(dynamics, d).advance(means, week))[:, 0])
-    correction = Correction(
-        np.array([sd, 0]),
-        np.array([0, sd / np.abs(y).mean()]),
-        np.full(2, 30.0 * record.lab_every),
-        np.array([[0.01, 0.01], [0.3, 0.3], [4, 4]]),
-        np.ones(3),
-        np.full(3, 1 / 3),
-        float(np.ptp(y)),
-        1.5,
-    )
+def assemble(panel: Panel, past: Forecast, settings: SensorSettings) -> Fitted:
+    record, lesson = panel.course.known, panel.course.lesson
+    priors = np.array([candidate.prior(lesson.dense) or 1 for candidate in panel.candidates])
+    wanted = blend_weights(past, priors / priors.sum(), record.lab_delay)
+    sizes = np.array([chain_size(network) + 1 for network in panel.networks])
+    shares = affordable(wanted, sizes, int(sizes.sum()))
+    model, influence = _model(panel, shares, past, settings)
+    if settings.max_size and model_size(model) > settings.max_size:
+        fixed = model_size(model) - chain_size(model.network)
+        shares = affordable(wanted, sizes, settings.max_size - fixed)
+        if not shares.any():
+            raise InputError(
+                f"--max-size {settings.max_size} is too small for this model. Try {2 * (fixed + sizes.min())}."
+            )
+        model, influence = _model(panel, shares, past, settings)
+    return Fitted(model, panel, shares, past, influence)
+
+
+def _model(panel: Panel, shares: Floats, past: Forecast, settings: SensorSettings) -> tuple[Model, Influence]:
+    course, record = panel.course, panel.course.known
+    d, known, raw = len(course.inputs), record.results.values, past.estimates @ shares
+    network: Chain = (Sum(shares[shares > 0], tuple(panel.networks[k] for k in np.flatnonzero(shares))),)
+    influence = influence_of(compile_chain(network), course.lesson)
+    dynamics = course.lesson.taps.dynamics
+    if panel.estimator is not None and isinstance(pick := panel.networks[0][0], Scale):
+        dynamics, columns = slimmed(dynamics, d, pick.columns)
+        network = (replace(pick, columns=columns), *panel.networks[0][1:])
+
+    means = course.means[np.linspace(0, len(course.means) - 1, CHECK_STEPS).astype(int)]
+    clock = record.step / SECOND * np.arange(CHECK_STEPS, dtype=np.float64)
+    checks = CheckVectors(means, clock, compile_chain(network)(Bank(dynamics, d).advance(means, clock))[:, 0])
+    band, correction = calibrate(past, raw, known, record.lab_every, record.lab_delay)
+    error = float(np.sqrt(np.mean((raw - past.truth) ** 2)))
+    usual_delay = float(influence.weights @ influence.delays) * record.step
+    span = int(record.times[0]), int(record.times[-1])
     model = Model(
         target=target_of(record),
-        inputs=inputs,
+        inputs=tuple(
+            replace(i, weight=w) for i, w in zip(course.inputs, influence.weights.tolist(), strict=True)
+        ),
         step=record.step,
         phase=record.phase,
         zone=record.zone,
-        warm_up=6 * record.step,
+        warm_up=int(max(record.step, min(usual_delay, LONGEST_WARM_UP))),
         lab_every=record.lab_every,
         lab_delay=record.lab_delay,
         dynamics=dynamics,
         network=network,
-        familiarity=familiarity_of(inputs, features.means),
-        band=Band(np.zeros(1), np.full(1, 1.645 * sd), np.full(1, 1.645 * sd)),
+        familiarity=familiarity_of(course.inputs, course.means),
+        band=band,
         correction=correction,
-        verdict=Verdict("not proven", "Not yet tried on later rows.", sd, sd, float(y.std())),
-        provenance=Provenance(
-            settings.model,
-            __version__,
-            settings.seed,
-            int(record.times[0]),
-            int(record.times[-1]),
-            len(record.results),
-            False,
-        ),
+        verdict=Verdict("not proven", "It has not been judged.", error, error, float(known.std())),
+        provenance=Provenance(settings.model, __version__, settings.seed, *span, len(known), simulated=False),
         checks=checks,
     )
-    return Fitted(model)
+    return model, influence

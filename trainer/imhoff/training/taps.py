@@ -63,7 +63,9 @@ class Taps:
         return older
 
     def names(self, inputs: tuple[str, ...], step: int) -> list[str]:
-        waves = iter(f"{wave}({c * SECOND / HOUR:g}h)" for wave in ("sin", "cos") for c in self.dynamics.cycles)
+        waves = iter(
+            f"{wave}({c * SECOND / HOUR:g}h)" for wave in ("sin", "cos") for c in self.dynamics.cycles
+        )
         return [
             next(waves)
             if i < 0

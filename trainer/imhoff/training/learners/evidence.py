@@ -71,7 +71,14 @@ class Evidence:
 
     def best(self) -> Relevance:
         options = {"maxiter": 40, "ftol": 1e-4}
-        found = minimize(self, np.zeros(self.size), jac=True, method="L-BFGS-B", bounds=[(-5, 5)] * self.size, options=options)
+        found = minimize(
+            self,
+            np.zeros(self.size),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-5, 5)] * self.size,
+            options=options,
+        )
         return self.relevance(found.x)
 
 

@@ -17,8 +17,7 @@ EVIDENCE_ROWS = 400
 MAX_ROWS = 6000
 MAX_CENTRES = 400
 MAX_AXES = 48
-NOISE_FACTOR = 3.0
-DRIFT = 1.0
+DRIFT = 0.7
 
 
 def kernel(lesson: Lesson, rng: np.random.Generator, *, shape: Shape, curved: bool) -> Chain:
@@ -30,8 +29,13 @@ def kernel(lesson: Lesson, rng: np.random.Generator, *, shape: Shape, curved: bo
     x = x - centre
     few = spread_out(len(lesson), EVIDENCE_ROWS)
     r = Evidence(x[few], link.z[few], lesson.t[few], lesson.taps, curved=curved).best()
-    if lesson.dense:
-        x = x + DRIFT * lesson.drifts(x, len(x), rng)
+    drifts, noise = r.v[1:3], r.v[3] + JITTER
+    # Close rows repeat each other, so they count for less. The surface then learns from levels, and the line
+    # from changes: they fail in different ways, and blend well.
+    if lesson.dense and curved:
+        x, drifts, noise = x + DRIFT * lesson.drifts(x, len(x), rng), 0.01 * drifts, 3 * noise
+    elif lesson.dense:
+        noise *= 30
 
     basis, p = [np.ones((len(x), 1)), x * np.sqrt(r.a)], x.shape[1]
     if curved:
@@ -42,8 +46,7 @@ def kernel(lesson: Lesson, rng: np.random.Generator, *, shape: Shape, curved: bo
         whiten = v * np.sqrt(r.v[0] / (l + 1e-6))
         basis.append(bell(u, centres) @ whiten)
     design = np.hstack(basis)
-    noise = (r.v[3] + JITTER) * (NOISE_FACTOR if lesson.dense else 1)
-    weighted = _over_drift(design, lesson.t, r.v[1:3], noise)
+    weighted = _over_drift(design, lesson.t, drifts, noise)
     weights = solve(weighted.T @ design + np.eye(design.shape[1]), weighted.T @ link.z, assume_a="sym")
 
     slopes = np.sqrt(r.a) * weights[1 : p + 1]
@@ -60,7 +63,11 @@ def _logarithms(lesson: Lesson) -> Chain:
     origins = np.full(inputs.size, -100.0)
     for i in np.flatnonzero(lesson.zeros < 0):
         own = x[:, inputs == i][:, :1].ravel()
-        if own.size and np.ptp(own) > 1e-6 and abs(skew(np.log(np.maximum(own - 1.1 * lesson.zeros[i], 1e-9)))) < abs(skew(own)):
+        if (
+            own.size
+            and np.ptp(own) > 1e-6
+            and abs(skew(np.log(np.maximum(own - 1.1 * lesson.zeros[i], 1e-9)))) < abs(skew(own))
+        ):
             origins[inputs == i] = 1.1 * lesson.zeros[i]
     positive = Scale.of(range(inputs.size), origins, -1 / origins, low=0.05)
     logs = np.log(compile_chain((positive,))(x))
@@ -83,7 +90,9 @@ def _over_drift(columns: Floats, t: Floats, variances: Floats, noise: float) -> 
     for variance, lifetime in zip(variances, LIFETIMES, strict=True):
         keep = np.exp(-np.maximum(np.diff(t), 1e-4) / lifetime)
         innovations = diags_array([np.ones(len(t)), -keep], offsets=[0, -1])
-        precisions.append(innovations.T @ diags_array(1 / (variance * np.append(1, 1 - keep**2))) @ innovations)
+        precisions.append(
+            innovations.T @ diags_array(1 / (variance * np.append(1, 1 - keep**2))) @ innovations
+        )
     seen = hstack([eye_array(len(t))] * len(precisions), format="csr")
     drifts = splu((noise * block_diag(precisions) + seen.T @ seen).tocsc()).solve(seen.T @ columns)
     remainder: Floats = (columns - seen @ drifts) / noise

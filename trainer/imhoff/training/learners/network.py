@@ -9,12 +9,12 @@ from imhoff.training.learners.link import Link
 from imhoff_edge.arrays import Floats
 from imhoff_edge.model.blocks import Activation, Block, Chain, Dense
 
-STEPS = 1500
+STEPS = 2400
 BATCH = 128
 RATE = 4e-3
-DRIFT = 0.5
+DRIFT = 0.3
 NOISE = 0.2
-SLOW_SHARE = 0.9
+SLOW_SHARE = 0.75
 HUBER = 0.7
 HIDDEN = 64
 

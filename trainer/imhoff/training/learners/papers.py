@@ -25,7 +25,10 @@ def fit_estimator(estimator: Regressor, lesson: Lesson, rows: int = MAX_ROWS) ->
     assert isinstance(front, Scale)
     present = np.flatnonzero((taps.inputs >= 0) & (taps.delays == 0))
     columns = np.union1d(present, telling(lesson, int(np.clip(len(lesson) // 15, 2, MAX_FEATURES))))
-    offset, gain = np.append(front.offset, 0)[taps.inputs[columns]], np.append(front.gain, 1)[taps.inputs[columns]]
+    offset, gain = (
+        np.append(front.offset, 0)[taps.inputs[columns]],
+        np.append(front.gain, 1)[taps.inputs[columns]],
+    )
     pick = Scale.of(columns, -offset * gain, 1 / gain)
     few = lesson.rows(spread_out(len(lesson), rows))
     return pick, *estimator.fit(compile_chain((pick,))(few.x), few.y).to_blocks()

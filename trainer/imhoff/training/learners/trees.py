@@ -38,7 +38,9 @@ def trees(lesson: Lesson, rng: np.random.Generator) -> Chain:
     for _ in range(rounds):
         wanted = (errors - SLOW_SHARE * lesson.slow_part(errors.mean(axis=0))).ravel()
         rows = rng.integers(len(x), size=min(BATCH, len(x) // 3))
-        tree = ExtraTreeRegressor(max_depth=depth, min_samples_leaf=leaf, max_features=FEATURES, random_state=state)
+        tree = ExtraTreeRegressor(
+            max_depth=depth, min_samples_leaf=leaf, max_features=FEATURES, random_state=state
+        )
         tree.fit(np.asfortranarray(x[rows]), wanted[rows], check_input=False)
         errors -= rate * tree.tree_.predict(x).reshape(errors.shape)
         grown.append(_complete(tree.tree_, depth))

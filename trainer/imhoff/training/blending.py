@@ -1,0 +1,45 @@
+"""How much each candidate counts."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.signal import lfilter
+from scipy.special import softmax
+
+from imhoff.training.forecast import Forecast
+from imhoff_edge.arrays import Floats, Ints
+
+FOLLOWED = 0.2  # The gain of a stand-in for the lab correction.
+WILD = 3.0
+TRUST = 0.3
+LEAST_WEIGHT = 0.04
+
+
+def blend_weights(forecast: Forecast, priors: Floats, delay: int) -> Floats:
+    """Minimise trust * log(mean squared error) + KL(weights | priors).
+
+    A few weeks of errors say little about the next few, so they move the weights only part of the way.
+    """
+    errors = forecast.estimates - forecast.truth[:, None]
+    slow = lfilter([FOLLOWED], [1, FOLLOWED - 1], errors[forecast.sampled], axis=0)
+    errors = errors - 0.7 * np.pad(slow, ((1, 0), (0, 0)))[forecast.latest_known(delay)]
+    sizes = np.abs(errors @ priors)
+    errors /= np.maximum(sizes, WILD * np.sqrt(np.mean(sizes**2)) + 1e-300)[:, None]
+    products = errors.T @ errors / len(errors)
+    trust = TRUST * np.sqrt(min(len(errors), 3 * forecast.sampled.sum()))
+
+    def cost(shifts: Floats) -> float:
+        w = softmax(np.log(priors) + shifts)
+        return float(trust * np.log(w @ products @ w + 1e-30) + w @ np.log(w / priors + 1e-300))
+
+    best = minimize(cost, np.zeros(len(priors)), bounds=[(-15, 15)] * len(priors))
+    weights: Floats = softmax(np.log(priors) + best.x)
+    return weights
+
+
+def affordable(weights: Floats, sizes: Ints, budget: int) -> Floats:
+    """Keep the heaviest candidates that fit, and none that hardly counts. All zero if none fits."""
+    kept = np.zeros(len(weights))
+    for k in np.argsort(-weights, kind="stable"):
+        if sizes[k] <= budget and weights[k] >= LEAST_WEIGHT * kept.sum():
+            kept[k], budget = weights[k] + 1e-12, budget - sizes[k]
+    return kept / (kept.sum() or 1)

@@ -1,0 +1,39 @@
+"""How much each input moves the estimate, and how long after."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imhoff.training.learners.lesson import Lesson, spread_out
+from imhoff_edge.arrays import Floats
+from imhoff_edge.backends.flat import Layer
+
+ROWS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """An entry for each input."""
+
+    weights: Floats  # They sum to 1.
+    delays: Floats  # The age of the readings that count most, in steps.
+    slopes: Floats  # How the estimate moves when the input stays one standard deviation higher.
+
+
+def influence_of(network: Layer, lesson: Lesson) -> Influence:
+    """Each input's features are swapped for those of another time, all at once and then one by one."""
+    x, taps = lesson.x[spread_out(len(lesson), ROWS)], lesson.taps
+    other, estimates = np.random.default_rng(0).permutation(x), network(x)
+    few = slice(None, None, 5)
+
+    def change(columns: Floats, rows: slice = slice(None)) -> float:
+        return float(np.mean((network(np.where(columns, other[rows], x[rows])) - estimates[rows]) ** 2))
+
+    weights, delays, slopes = [], [], []
+    for own in taps.inputs == np.arange(lesson.zeros.size)[:, None]:
+        ages = np.unique(taps.delays[own])
+        shares = np.cumsum([change(own & (taps.delays == age), few) for age in ages])
+        weights.append(np.sqrt(change(own)) + 1e-12)
+        delays.append(ages[shares.searchsorted(shares[-1] / 2)])
+        slopes.append(np.mean(network(x + 0.5 * own) - network(x - 0.5 * own)))
+    return Influence(np.array(weights) / sum(weights), np.array(delays), np.array(slopes))
