@@ -26,7 +26,7 @@ from imhoff_edge.durations import SECOND
 PROBES = [f"probe {number}" for number in range(1, 13)]
 START = 1_600_000_000 * SECOND
 CHUNK = 250_000
-REPEATS = 2
+REPEATS = 3
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ START = datetime(2024, 3, 1)
 @pytest.fixture
 def files(save):
     """Probes with a gap, a failure and a frozen stretch, and a lab with a typo that outlasts them."""
+    odd = {5: "Bad"} | dict.fromkeys(range(100, 130), 2)
     probes = [
-        f"{START + timedelta(hours=hour)},{'Bad' if hour == 5 else 2 if 100 <= hour < 130 else hour % 7 / 2},4"
+        f"{START + timedelta(hours=hour)},{odd.get(hour, hour % 7 / 2)},4"
         for hour in range(30 * 24)
         if not 240 <= hour < 288
     ]

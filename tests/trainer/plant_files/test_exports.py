@@ -48,31 +48,33 @@ def test_a_reading_that_a_historian_marks_as_bad_is_rejected(read, table):
 
 @pytest.mark.parametrize("states", [("Running", "Stopped"), (1, 0)])
 def test_the_zero_of_a_stopped_pump_is_a_reading(read, states):
-    assert values(read("time,Flow,Status // {},5,{} // {},0,{}".format(A, states[0], B, states[1]))) == {
-        "Flow": [5, 0]
-    }
+    assert values(read(f"time,Flow,Status // {A},5,{states[0]} // {B},0,{states[1]}")) == {"Flow": [5, 0]}
 
 
 LAYOUTS = {
     "PI DataLink": f"DO,,Flow, // {A},1.5,{A},10 // {B},2.5,{C},20",
     "WinCC trend": f"DO Time;DO ValueY;Flow Time;Flow ValueY // {A};1,5;{A};10 // {B};2,5;{B};20",
-    "InfluxDB": "#datatype,string,dateTime,dateTime,dateTime,double,string // ,result,_start,_stop,_time,_value,_field // "
+    "InfluxDB": "#datatype,string,dateTime,dateTime,dateTime,double,string // "
+    ",result,_start,_stop,_time,_value,_field // "
     + " // ".join(
         f",,2024-03-01 00:00:00,2024-04-01 00:00:00,{time},{value},{name}"
         for name in BOTH
         for time, value in zip((A, B), BOTH[name], strict=True)
     ),
-    "tag after tag": f"Tag: DO // Time,Value // {A},1.5 // {B},2.5 //  // Tag: Flow // Time,Value // {B},10 // {C},20",
+    "tag after tag": f"Tag: DO // Time,Value // {A},1.5 // {B},2.5 //  // "
+    f"Tag: Flow // Time,Value // {B},10 // {C},20",
     "columns that change places": f"Time,DO,Flow // {A},1.5,10 // Time,Flow,DO // {B},20,2.5",
     "merged names": f"Tag,Time,Value // DO,{A},1.5 // ,{B},2.5 // Flow,{A},10 // ,{B},20",
     "merged times": f"Time,Tag,Value // {A},DO,1.5 // ,Flow,10 // {B},DO,2.5 // ,Flow,20",
-    "daily report": "Report of 15 March 2024 // Printed 2024-04-02 // Time,DO,Flow // 10:00,1.5,10 // 11:00,2.5,20",
+    "daily report": "Report of 15 March 2024 // Printed 2024-04-02 // "
+    "Time,DO,Flow // 10:00,1.5,10 // 11:00,2.5,20",
     "hours across": "Tag,Date,10:00,11:00,12:00 // DO,2024-03-15,1.5,2.5, // Flow,2024-03-15,10,20,",
     "HTML": f"<html><table><tr><th rowspan=2>Time<th colspan=2>Tank<tr><th>DO<th><b>Flow</b> // "
     f"<tr><td>{A}<td>1.5&nbsp;<td>10</td></tr><tr><td>{B}<td>2.5<td>20</table>Done",
     "Excel 2003 XML": '<?xml version="1.0"?><Workbook><Table>'
     + "".join(
-        f'<Row><Cell><Data>{a}</Data></Cell><Cell ss:Index="3"><Data>{b}</Data></Cell><Cell><Data>{c}</Data></Cell></Row>'
+        f'<Row><Cell><Data>{a}</Data></Cell><Cell ss:Index="3"><Data>{b}</Data></Cell>'
+        f"<Cell><Data>{c}</Data></Cell></Row>"
         for a, b, c in [("Time", "DO", "Flow"), (A, 1.5, 10), (B, 2.5, 20)]
     ),
 }
@@ -106,7 +108,8 @@ def test_a_monthly_operating_report_has_names_over_several_rows(read):
 def test_a_lab_system_marks_undetected_results_in_a_column(read):
     plant = read(
         "Sample ID,Analyte,Site,Collected,Result,Qualifier,MDL,Units,Analyzed // "
-        f"A1,NH3,Eff,{A},0.1,U,0.1,mg/L,{C} // A2,NH3,Eff,{B},0.5,J,0.1,mg/L,{C} // A3,NH3,Inf,{B},30,,0.1,mg/L,{C}"
+        f"A1,NH3,Eff,{A},0.1,U,0.1,mg/L,{C} // A2,NH3,Eff,{B},0.5,J,0.1,mg/L,{C} // "
+        f"A3,NH3,Inf,{B},30,,0.1,mg/L,{C}"
     )
     assert values(plant) == {"Eff NH3": [0.05, 0.5], "Inf NH3": [30]}
     assert plant.find("Eff NH3").censored == {"<0.1": 1}

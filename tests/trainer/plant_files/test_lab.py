@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from imhoff.plant_files import LabOptions, format_times
+from imhoff.plant_files.survey import survey
 from imhoff_edge.durations import DAY, HOUR
 from imhoff_edge.errors import InputError
 from tests.trainer.plant_files.conftest import times, values
@@ -49,16 +50,31 @@ def test_a_lab_file_may_have_no_result_yet(read, header):
     assert windows(read(header)) == []
 
 
-def test_a_gateways_history_has_readings_and_results(read):
-    plant = read(
-        "time,DO,NH4,sampled_from,reported // 2024-03-15T10:00:00+01:00,1.5,,, // "
-        "2024-03-15T10:00:00+01:00,,3,,2024-03-16T11:00:00+01:00 // 2024-03-15T10:01:00+01:00,,,, // "
-        "2024-03-15T10:02:00+01:00,,4,2024-03-14T10:02:00+01:00,2024-03-15T12:00:00+01:00 // "
-        "2024-03-15T10:03:00+01:00,2.5,,,"
+def history(*results):
+    """As `imhoff-edge history` writes it: a row for each step, and one for each lab result."""
+    steps = [f"2024-03-15T{at // 60:02}:{at % 60:02}:00+01:00,{at or ''},,,," for at in range(700)]
+    return " // ".join(
+        ["\ufefftime,DO (mg/L),NH4 (mg/L),sampled_from,reported,remark", *sorted([*steps, *results])]
     )
-    assert windows(plant) == ["15T10:00 15T10:00 16T11:00", "14T10:02 15T10:02 15T12:00"]
-    assert values(plant) == {"DO": [1.5, 2.5], "NH4": [3, 4]}
-    assert len(plant.readings(["DO"]).times) == 3
+
+
+def test_a_gateways_history_has_readings_and_results(read):
+    grab, composite = "2024-03-15T10:30:00+01:00", "2024-03-15T11:00:30+01:00"
+    plant = read(
+        history(
+            f'{grab},,3.0,{grab},2024-03-16T11:00:00+01:00,"cloudy, 2 bottles"',
+            f"{composite},,4.0,2024-03-14T11:00:30+01:00,2024-03-15T12:00:00+01:00,7",
+        )
+    )
+    assert windows(plant) == ["15T10:30 15T10:30 16T11:00", "14T11:00 15T11:00 15T12:00"]
+    assert values(plant) == {"DO": [*range(1, 700)], "NH4": [3, 4]}
+    assert len(plant.readings(["DO"]).times) == 700
+
+
+def test_a_gateways_history_may_have_no_result(read):
+    plant = read(history())
+    assert windows(plant) == []
+    assert not survey(plant).series["DO"].lab
 
 
 def lined_up(read, slow):

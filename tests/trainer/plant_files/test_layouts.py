@@ -88,11 +88,18 @@ def test_units_are_parted_from_names(read, table):
         ),
         (f"time,TagIndex,Val // {A},7,1 // {A},8,2 // {B},7,3 // {B},8,4", ["7", "8"]),
         (f"time,Line flow,Test result,pH value // {A},1,2,3", ["Line flow", "Test result", "pH value"]),
+        (f"time,Basin,DO // {A},1,2 // {B},2,3 // {C},1,2", ["Basin 1 DO", "Basin 2 DO"]),
+        (f"time,Line mode,DO // {A},Auto,1 // {B},Hand,2 // {C},Auto,3", ["DO"]),
+        ("Date,COD,,Date,COD // 2024-03-15,1,,2024-04-15,2", ["COD"]),
         (f"time,Sample name,COD // {A},S-1,1 // {B},S-2,2 // {C},S-3,3", ["COD"]),
     ],
 )
 def test_each_series_has_a_name_of_its_own(read, table, names):
     assert list(read(table).series) == names
+
+
+def test_a_file_cut_off_at_a_quote_keeps_its_whole_rows(read):
+    assert values(read(f'time,DO,Flow // {ROWS} // {C},"')) == BOTH
 
 
 def test_a_file_without_a_header_is_named_by_a_setting(read):
@@ -113,6 +120,7 @@ def test_settings_for_a_long_file_leave_other_files_alone(read):
     ("table", "message"),
     [
         ("", "is empty"),
+        ("Q,COD // 45000,1 // 46000,2 // 31000,2", "no column of dates"),
         ("a,b // 1,2 // 3,4", "no column of dates"),
         (f"time,DO,Flow // {ROWS} // {C},3,5,30", "more cells in row 4"),
         (f"time,Test,Raw result,Final result // {A},COD,1,2 // {A},TSS,3,4", "--value-column"),

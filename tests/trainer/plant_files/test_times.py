@@ -44,7 +44,8 @@ def test_a_time_is_read_however_it_is_spelt(read, stamp):
         ("Date,Time,DO // 2024-03-15,23:00,1 // ,01:00,2 // ,02:00,3", ["15T23:00", "16T01:00", "16T02:00"]),
         ("Date,Time,AM/PM,DO // 3/15/2024,8:00,AM,1 // 3/15/2024,2:00,PM,2", ["15T08:00", "15T14:00"]),
         (
-            "Date,Time,DO // 15.03.2024,21:00-22:00,1 // 15.03.2024,22:00-23:00,2 // 15.03.2024,23:00-00:00,3",
+            "Date,Time,DO // 15.03.2024,21:00-22:00,1 // 15.03.2024,22:00-23:00,2 // "
+            "15.03.2024,23:00-00:00,3",
             ["15T22:00", "15T23:00", "16T00:00"],
         ),
         ("time,DO // 15.03.2024 06:00 - 07:00,1", ["15T07:00"]),
@@ -53,6 +54,7 @@ def test_a_time_is_read_however_it_is_spelt(read, stamp):
         ("Date,Time,DO // 2024-03-15,08:00,1 // 2024-03-15,Average,9", ["15T08:00"]),
         ("Time UTC,Time local,DO // 2024-03-15 09:00,2024-03-15 10:00,1", ["15T10:00"]),
         ("时间,DO // 2024-03-15 10,1 // 2024-03-15 11,2", ["15T10:00", "15T11:00"]),
+        ("Date,Run time,Time,DO // 2024-03-15,12:30,08:00,1", ["15T08:00"]),
         ("Date,Hour,DO // 2024-03-15,0,1 // 2024-03-15,1,2", ["15T00:00", "15T01:00"]),
         ("Date,Time,DO // 2024-03-15,830,1 // 2024-03-15,1400,2", ["15T08:30", "15T14:00"]),
         ("Date,Time,DO // 45366,0.25,1 // 45366,0.5,2", ["15T06:00", "15T12:00"]),
@@ -121,6 +123,16 @@ def test_a_date_order_is_taken_from_a_setting_or_any_row_or_a_sister_file(read):
     ]
     with pytest.raises(InputError, match="--date-order"):
         read(unclear, "day,COD // 01/13/2024,2")
+
+
+def test_a_folder_of_daily_files_is_read_in_one_order(read):
+    days = [f"time,DO // {day}/07/2024 08:00,1" for day in ("06", "07", "13")]
+    assert [time[:10] for time in times(read(*days))] == ["2024-07-06", "2024-07-07", "2024-07-13"]
+
+
+def test_last_years_number_typed_in_january_is_reported(read):
+    days = " // ".join(f"{datetime(2023, 12, 20) + timedelta(day):2023-%m-%d},1" for day in range(20))
+    assert "back from 2023-12-31 to 2023-01-01" in read(f"time,DO // {days}").notes[0]
 
 
 def test_a_date_order_that_no_file_can_have_is_refused(read):

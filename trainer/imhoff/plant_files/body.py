@@ -48,7 +48,9 @@ def read_body(layout: Layout, not_numbers: Collection[int], options: ReadOptions
     numeric = {
         column: marks[column].sign
         for column in columns
-        if layout.kinds[column] == FIGURE and not any(words.within(names[column]) for words in _LABELS)
+        if layout.kinds[column] == FIGURE
+        and not any(words.within(names[column]) for words in _LABELS)
+        and not vocabulary.PLACE.equal(names[column])
     }
     texts: dict[int, list[pl.Series]] = {column: [] for column in range(width) if column not in numeric}
     row = layout.first

@@ -16,8 +16,9 @@ from imhoff.plant_files.names import folded, split_unit
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.piece import Piece
 from imhoff.plant_files.series import NEVER
-from imhoff.plant_files.vocabulary import ASIDE, COUNTER, QUALITY, TAG, UNIT, VALUE
+from imhoff.plant_files.vocabulary import ASIDE, COUNTER, PLACE, QUALITY, TAG, UNIT, VALUE
 
+MOST_PLACES = 30
 _STATES = {*vocabulary.BLANKS, *(word for pair in vocabulary.SWITCHES for word in pair)}
 
 
@@ -41,6 +42,9 @@ class Columns:
                 naming = {
                     c: body.texts[c] for c in measured if TAG.within(names[c]) or COUNTER.equal(names[c])
                 }
+            naming |= {
+                c: body.texts[c] for c in measured if PLACE.equal(names[c]) and self._numbers_places(c)
+            }
             if value is None and any(TAG.within(names[column]) for column in naming):
                 value = long_tables.value_column(layout, generic)
             values = [value] if value is not None else generic or measured * (len(measured) == 1)
@@ -84,7 +88,7 @@ class Columns:
         self, frame: Piece, keys: list[int], chosen: list[int], unit: pl.Series | None, *, tagged: bool
     ) -> Iterator[Piece]:
         header = self.layout.header
-        by = [self.body.texts[column] for column in keys]
+        by = [self._key(column) for column in keys]
         by = by or [pl.repeat(self._name_from_afar(chosen[0]), len(frame.stamps.wall), eager=True)]
         cells = {column: self._qualified(column, alone=len(chosen) == 1) for column in chosen}
         for key, own_unit, rows in long_tables.groups(by, unit, frame.label) if chosen else ():
@@ -93,6 +97,18 @@ class Columns:
                 name, in_name = split_unit(key) if tagged else (f"{key} {header.names[column]}", "")
                 found = own_unit or in_name or header.units[column]
                 yield replace(shared, name=name, unit=found, cells=cells[column][rows])
+
+    def _numbers_places(self, column: int) -> bool:
+        values = self.body.numbers[column].values
+        return bool(np.isin(values, range(MOST_PLACES)).sum() > 0.9 * len(values))
+
+    def _key(self, column: int) -> pl.Series:
+        """A place that has only a number is called as in `Basin 2`."""
+        name, cells = self.layout.header.names[column], self.body.texts[column].cast(pl.String)
+        spelling = f"{name} $1" if PLACE.equal(name) else "$1"
+        return (
+            cells.str.replace(r"^([0-9]+)(?:\.0)?$", spelling) if self.layout.kinds[column] != WORD else cells
+        )
 
     def _is_wordy(self, column: int) -> bool:
         """Filled with words, and not those of a failed probe. Merged cells fill only their first row."""
@@ -141,8 +157,11 @@ class Columns:
 
 def _own_rows(piece: Piece) -> Piece:
     """A gateway's history has rows of readings and, between them, rows of lab results."""
-    if piece.reported is None or not (of_lab := piece.reported.wall != NEVER).any():
+    if piece.reported is None:
         return piece
+    if not (of_lab := piece.reported.wall != NEVER).any():
+        windowed = piece.sampled_from is not None and (piece.sampled_from.wall != NEVER).any()
+        return piece if windowed else replace(piece, reported=None, sampled_from=None)
     filled = ~piece.cells.blank()
     if (filled & of_lab).any():
         return piece[np.flatnonzero(filled)]

@@ -75,7 +75,7 @@ def days_of(texts: Sequence[str], options: ReadOptions, label: str) -> tuple[lis
         text: found for text, found in zip(texts, readings, strict=True) if found and PLAIN not in found
     }
     order = _order(unclear, options.date_order, label) if unclear else PLAIN
-    return [found.get(PLAIN) or found.get(order) for found in readings], order
+    return [found.get(PLAIN) or found.get(order or "dmy") for found in readings], order
 
 
 def _order(unclear: dict[str, Readings], given: str | None, label: str) -> str:

@@ -29,14 +29,15 @@ _CODES = (
 )
 _EXACT = np.array([*_NINES, *(-nines for nines in _NINES), *_CODES, 65_535, 2**31 - 1, -(2**31), 2**32 - 1])
 SENTINELS = pl.Series(np.union1d(_EXACT, _EXACT.astype(np.float32)))
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 HUGE = 1e20
 OPC_GOOD, OPC_UNCERTAIN = 192, 64
 
 
 def without_sentinels(cells: Cells, missing: Sequence[str]) -> Cells:
     """A number such as 9999 is a sentinel unless readings lie all about it. A flow can be 9999."""
-    named = pl.Series(missing, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-    codes, values = named.drop_nulls().to_list(), cells.values
+    values = cells.values
+    codes = [float(text.replace(",", ".")) for text in missing if _NUMBER.fullmatch(text)]
     low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     if low <= -99 or high >= 999:
         suspect = pl.Series(values).is_in(SENTINELS.implode()).to_numpy()
@@ -57,7 +58,7 @@ def _spelt(values: Floats) -> pl.Series:
 
 
 def with_switches(cells: Cells) -> Cells:
-    """True and False, or On and Off, are 1 and 0 in a column without numbers. Among numbers they are faults."""
+    """True and False, or On and Off, are 1 and 0 in a column without numbers, and faults among numbers."""
     if not len(cells.rows) or np.isfinite(cells.values).any():
         return cells
     words = cells.texts.str.to_lowercase()

@@ -171,7 +171,9 @@ def _anchor(head: Rows, kinds: list[list[int]]) -> tuple[int, list[int]]:
             numbers = [at for at, kind in enumerate(cells) if kind == FIGURE]
             for test in _tests_of_numbers(words, first=not column and not found):
                 rows = [at for at in numbers if test(head[at][column].replace(",", "."))]
-                if len(rows) > 0.9 * len(numbers) - 1 and rows:
+                values = [float(head[at][column].replace(",", ".")) for at in rows]
+                timely = any(map(vocabulary.TIME.within, words)) or sorted(values) in (values, values[::-1])
+                if len(rows) > 0.9 * len(numbers) - 1 and rows and timely:
                     found.append((len(rows) / 3, -column, rows))
     _, column, rows = max(found, default=(0, 0, []))
     return -column, rows

@@ -32,7 +32,7 @@ def is_called_key(header: str) -> bool:
 
 
 def may_name(header: str) -> bool:
-    aside = (vocabulary.ASIDE, vocabulary.UNIT, vocabulary.QUALITY, vocabulary.VALUE)
+    aside = (vocabulary.ASIDE, vocabulary.UNIT, vocabulary.QUALITY, vocabulary.VALUE, vocabulary.MODE)
     return not any(words.within(header) for words in aside)
 
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import combinations
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -36,11 +35,15 @@ def differ(group: Sequence[Piece], times_of: TimesOf) -> bool:
             times = times_of(piece)[sound]
             found.append((int(times.min()), int(times.max()), times, piece.cells.values[sound]))
     nameless = vocabulary.VALUE.equal(group[0].name)
-    return any(
-        2 * (min(high, end) - max(low, start)) > min(high - low, end - start)
-        and _disagree(times, values, others, theirs, nameless=nameless)
-        for (low, high, times, values), (start, end, others, theirs) in combinations(found, 2)
-    )
+    found.sort(key=itemgetter(0))
+    for at, (low, high, times, values) in enumerate(found, 1):
+        for start, end, others, theirs in found[at:]:
+            if start >= high:
+                break
+            much = 2 * (min(high, end) - start) > min(high - low, end - start)
+            if much and _disagree(times, values, others, theirs, nameless=nameless):
+                return True
+    return False
 
 
 def _disagree(times: Ints, values: Floats, others: Ints, theirs: Floats, *, nameless: bool) -> bool:

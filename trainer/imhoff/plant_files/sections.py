@@ -55,12 +55,15 @@ def sections_of(layout: Layout, body: Body, wall: Ints) -> Iterator[tuple[Layout
     if len(sections) > MAX_SECTIONS:
         raise InputError(f"{layout.sheet.label} has over {MAX_SECTIONS:,} tables, which is the limit.")
     for number, ((header, title), parts) in enumerate(sections.items(), 1):
-        label = f"{layout.sheet.label.rstrip(',')}, table {number},"
-        sheet = replace(layout.sheet, label=label, title=title or f"table {number}")
-        yield (
-            (replace(layout, sheet=sheet, header=header) if len(sections) > 1 else layout),
-            np.concatenate(parts),
-        )
+        yield as_table(layout, number, header, title) if len(sections) > 1 else layout, np.concatenate(parts)
+
+
+def as_table(layout: Layout, number: int, header: Header, title: str = "") -> Layout:
+    """One of a sheet's several tables."""
+    label = f"{layout.sheet.label.rstrip(',')}, table {number},"
+    return replace(
+        layout, sheet=replace(layout.sheet, label=label, title=title or f"table {number}"), header=header
+    )
 
 
 def _title(rows: Rows) -> str:

@@ -14,7 +14,7 @@ from imhoff.plant_files.columns import Columns
 from imhoff.plant_files.layout import WORD, Layout
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.piece import Piece
-from imhoff.plant_files.sections import sections_of
+from imhoff.plant_files.sections import as_table, sections_of
 from imhoff.plant_files.series import NEVER
 from imhoff.plant_files.stamps import Stamps
 from imhoff.plant_files.timing import When, find_timing
@@ -39,12 +39,13 @@ def read_table(layout: Layout, options: ReadOptions) -> Table:
     keys, value = long_tables.given_columns(layout, options)
     whole = read_body(layout, {*timing.columns(), *keys}, options)
     table = Table(layout, decisions=[layout.sheet.origin or f"data from row {layout.first + 1}"])
-    for when, columns in timing.tables:
+    for number, (when, columns) in enumerate(timing.tables, 1):
+        own_layout = as_table(layout, number, layout.header) if len(timing.tables) > 1 else layout
         stamps = when.read(_with_dates_filled(layout, whole, when), layout, options)
         _account_for_undated(table, whole, when, stamps, columns)
         table.order = table.order or stamps.order
         ordered = replace(options, date_order=stamps.order or options.date_order)  # type: ignore[arg-type]
-        for part, rows in sections_of(layout, whole, stamps.wall):
+        for part, rows in sections_of(own_layout, whole, stamps.wall):
             body, own = (whole, stamps) if rows is None else (whole[rows], stamps[rows])
             reported, sampled_from = (
                 other.read(body.texts, part, ordered) if other else None

@@ -166,6 +166,12 @@ def _check_for_strays(wall: Ints, label: str, notes: list[str]) -> None:
         if few and gaps[at] > max(YEAR, high - low - gaps[at]):
             stray = int(times[at] if 2 * at < len(gaps) else times[at + 1])
             steps = gaps[at] // max(usual_period(times), SECOND)
+    if stray is None and high - low > 300 * DAY:
+        moves = np.diff(wall)
+        back = np.flatnonzero(moves < 0)
+        if len(back) <= len(wall) // 10 and len(back := back[np.abs(moves[back] + YEAR) < 15 * DAY]):
+            before, after = format_times(wall[back[0] : back[0] + 2], None, False).str.head(10)
+            notes.append(f"{label} goes back from {before} to {after}. Is a year mistyped?")
     if stray is not None:
         day = np.datetime64(stray, "ms").astype("datetime64[D]")
         text = f"{label} has a stray date, {day}, far from the others."

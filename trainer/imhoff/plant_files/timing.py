@@ -157,7 +157,7 @@ def _times(layout: Layout) -> list[When]:
         column
         for column, kind in enumerate(kinds)
         if kind == CLOCK or (kind in (FIGURE, EMPTY) and vocabulary.CLOCK.equal(names[column]))
-        if not any(column in date for date in dates)
+        if not any(column in date for date in dates) and not vocabulary.LENGTH.within(names[column])
     ]
     times = []
     for date in dates:

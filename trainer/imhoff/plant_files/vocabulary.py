@@ -46,6 +46,7 @@ HANDLED = Words(
     "eingang gedruckt erstellt"
 )
 SAMPLED = Words(r"sampled? sampling collected collection taken probe\w* prélèvement muestreo 采样 取样")
+LENGTH = Words(r"run runtime running duration retention elapsed hrt dilution ratio \w*dauer laufzeit")
 LOCAL = Words("local lokal ortszeit locale")
 FROM = Words("from start started begin von beginn début inicio 开始")
 TO = Words("to end ended stop until bis ende fin 结束")
@@ -59,6 +60,7 @@ TAG = Words(
     "variable signal sensor channel item metric series description measurement messgrösse kanal paramètre "
     "parámetro parametro 名称 参数 项目 指标 位号 变量 параметр"
 )
+MODE = Words(r"mode state phase \w*zustand betriebsart")
 PLACE = Words(r"location site station point place stream line basin \w*stelle ort lieu punto 点位 测点 地点")
 UNIT = Words("units? uom einheit unité unidad unidade unità eenheid 单位 単位")
 QUALITY = Words(
@@ -70,13 +72,14 @@ STATE = Words("status 状态")
 QUALIFIER = Words(r"qual\w* flags? remark")
 ASIDE = Words(
     "remarks? comments? notes? operator analyst technician sampler by initials user method qualifier "
-    "marker millitm "
+    "marker millitm weather wetter "
     r"bemerkung\w* kommentar commentaires? remarques? observaciones opmerking 备注"
 )
 COUNTER = Words(r"# no nr n° index idx s?id row record unnamed\s\d+ level\s0 序号 index\slevel\s0")
 
 BAD = Words(
-    r"bad invalid fault\w* fail\w* error timeout offline rejected calibrat\w* maintenance "
+    r"bad invalid (?<!no\s)(?:fault\w*|fail\w*|error) timeout offline rejected calibrat\w* maintenance "
+    r"not\s?(?:connected|found) out\s?of\s?service no\s?data shutdown "
     "schlecht ungültig störung 无效 故障"
 )
 SUMMARY = (
