@@ -63,13 +63,13 @@ def test_a_model_is_no_better_than_itself_nor_than_one_whose_offset_the_lab_has_
 
 
 def test_no_result_corrects_the_estimate_that_it_scores(compared):
-    lone = np.where(TIMES == TIMES[SAMPLED][-1], NH4 + 4, NH4)
+    lone = np.where(TIMES[SAMPLED][-1] == TIMES, NH4 + 4, NH4)
     plain, changed = (compared(model(), model(), "--json", "--lab-delay", "0", nh4=x) for x in (NH4, lone))
     assert changed["old"]["bias"] == pytest.approx(plain["old"]["bias"] - 4 / DAYS)
 
 
 def test_a_mistyped_result_decides_nothing(compared):
-    found = compared(model((1.2, 0.5), 5.0), model(), "--json", nh4=np.where(TIMES == TIMES[967], 1320, NH4))
+    found = compared(model((1.2, 0.5), 5.0), model(), "--json", nh4=np.where(TIMES[967] == TIMES, 1320, NH4))
     assert (found["finding"], found["typos"]) == ("better", 1)
 
 

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from imhoff.plant_files import LabOptions, Plant, format_times
+from imhoff.plant_files.typos import suspected_typos
 from imhoff.plant_files.zones import to_utc, to_wall
 from imhoff.settings import SensorSettings
 from imhoff.training.record import Record, Results, record_of
 from imhoff.training.trial import in_service
-from imhoff.training.typos import suspected_typos
 from imhoff.training.verdict import MIN_TRIAL, WORTHWHILE, error_ratio
 from imhoff_edge.arrays import Bools, Floats
 from imhoff_edge.durations import HOUR
@@ -95,7 +95,16 @@ def compare(old: Model, new: Model, plant: Plant, options: LabOptions | None = N
     span = len(scored), first, last, int((later & wild).sum())
     simulated = old.provenance.simulated or new.provenance.simulated
     return Comparison(
-        finding, old.target.name, old.target.unit, *span, ratio, low, high, showings[0], showings[1], simulated
+        finding,
+        old.target.name,
+        old.target.unit,
+        *span,
+        ratio,
+        low,
+        high,
+        showings[0],
+        showings[1],
+        simulated,
     )
 
 
@@ -145,7 +154,9 @@ def _require_alike(old: Model, new: Model, plant: Plant) -> None:
         raise InputError(f"One model estimates {old.target.name!r}, and the other {new.target.name!r}.")
     units = {name: series.unit for name, series in plant.series.items()}
     for model in (old, new):
-        for name, unit in [(item.name, item.unit) for item in model.inputs] + [(old.target.name, model.target.unit)]:
+        for name, unit in [(item.name, item.unit) for item in model.inputs] + [
+            (old.target.name, model.target.unit)
+        ]:
             units[name] = usual = units.get(name) or unit
             if unit and unit.casefold() != usual.casefold():
                 raise InputError(f"Model {model.id} has {name!r} in {unit}, but elsewhere it is in {usual}.")
@@ -155,14 +166,18 @@ def _seen_until(model: Model, zone: str | None) -> int:
     """On the clock of the files. A model with no zone has the plant's wall clock."""
     last = np.array([model.provenance.last])
     if model.zone and not zone:
-        return int(to_wall(last, model.zone)[0]) + 14 * HOUR * ("/" not in model.zone)  # The wall may be ahead.
+        return int(to_wall(last, model.zone)[0]) + 14 * HOUR * (
+            "/" not in model.zone
+        )  # The wall may be ahead.
     return int((last if model.zone else to_utc(last, zone))[0])
 
 
 def _replayed(model: Model, plant: Plant, record: Record, results: list[LabResult]) -> Estimates:
     sensor = Sensor(model, zone=find_zone(model.zone or plant.zone) if plant.zone else None)
     sensor.set_results(results)
-    return sensor.feed(record.times, plant.readings([item.name for item in model.inputs], record.times).values)
+    return sensor.feed(
+        record.times, plant.readings([item.name for item in model.inputs], record.times).values
+    )
 
 
 def _showing(model: Model, out: Estimates, answered: Bools, scored: Results) -> Showing:

@@ -21,7 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("old", type=Path, metavar="OLD", help="the model in service")
     add("new", type=Path, metavar="NEW", help="the model that may replace it")
     add("files", nargs="+", type=Path, metavar="FILE", help="probes and lab results, as for training")
-    add("--lab", type=Path, action="append", default=[], metavar="FILE", help="a further file, of lab results")
+    add(
+        "--lab", type=Path, action="append", default=[], metavar="FILE", help="a further file, of lab results"
+    )
     add("--json", action="store_true", help="print the comparison as JSON")
     add_lab_arguments(parser)
     add_reading_arguments(parser)

@@ -57,7 +57,7 @@ export class LabDesk {
   show({ results }) {
     if (this.shown === (this.shown = JSON.stringify(results))) return;
     const none = make("td", "note", "None yet.");
-    none.colSpan = 5;
+    none.colSpan = 4;
     const rows = results.length ? results.map((result) => this.row(result)) : [make("tr", "", none)];
     this.root.querySelector(".results tbody").replaceChildren(...rows);
     this.root.querySelector(".more").hidden = results.length <= 7;
@@ -66,11 +66,11 @@ export class LabDesk {
   row(result) {
     const button = make("button", "", "Withdraw");
     button.onclick = () => this.withdraw(result);
+    const kind = result.composite && `end of a ${result.composite} composite`;
     const cells = [
-      [minute(result.sampled), make("small", "", result.composite && `end of a ${result.composite} composite`)],
+      [minute(result.sampled), make("small", "", kind), make("small", "", result.remark)],
       [String(Number(result.value.toPrecision(7)))],
       [number(result.estimate)],
-      [result.remark],
       [result.withdrawn ? make("small", "", "Withdrawn") : button],
     ];
     return make("tr", result.withdrawn ? "withdrawn" : "", ...cells.map((content) => make("td", "", ...content)));

@@ -29,10 +29,12 @@ export function showSensor(root, sensor) {
   put(".quality", capital(sensor.quality));
   root.querySelector(".quality").className = `quality pill ${sensor.quality}`;
   put(".reasons", ...reasons(sensor));
+  const [mover] = [...sensor.inputs].sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
   const facts = {
+    "Moved most by": estimate !== null && mover.effect ? `${mover.name}, ${mover.effect > 0 ? "up" : "down"}` : "–",
     "Drift alarm": sensor.drift ? "Raised" : "None",
     "Last lab sample": sensor.lab_age_seconds === null ? "None yet" : `${age(sensor.lab_age_seconds)} ago`,
-    "Lab correction": `${signed(sensor.correction, size)} ${unit}`,
+    "Lab correction": estimate === null ? "–" : `${signed(sensor.correction, size)} ${unit}`,
   };
   put(".facts", ...Object.entries(facts).flatMap(([name, fact]) => [make("dt", "", name), make("dd", "", fact)]));
   put(".inputs tbody", ...inputs(sensor.inputs));
@@ -76,7 +78,7 @@ function inputs(all) {
     const place = value === null ? NaN : (value - low) / (high - low);
     const cells = [
       [name, ...trouble],
-      [amount(value, unit)],
+      [value === null ? "–" : amount(value, unit)],
       [age(age_seconds)],
       [make("div", "scale", make("small", "", number(low, high)), track(place), make("small", "", number(high)))],
       [make("div", "effect", track(0.5 + Math.min(share, 0), Math.abs(share)), signed(effect, 10 * largest))],
