@@ -36,7 +36,9 @@ def measure_peers(parts: Split) -> Peers:
     everything = no_lab | biased | {"last lab": _once_reported(parts.lab, parts, now.index)}
     errors = {name: parts.rmse(series) for name, series in everything.items()}
     best = min(errors, key=errors.__getitem__)
-    return Peers(min(map(errors.__getitem__, static)), min(map(errors.__getitem__, no_lab)), errors[best], best)
+    return Peers(
+        min(map(errors.__getitem__, static)), min(map(errors.__getitem__, no_lab)), errors[best], best
+    )
 
 
 def _fitted(features: pd.DataFrame, labels: pd.Series) -> dict[str, pd.Series]:
@@ -49,7 +51,9 @@ def _fitted(features: pd.DataFrame, labels: pd.Series) -> dict[str, pd.Series]:
         "MLP": MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, max_iter=500, random_state=0),
         "LightGBM": LGBMRegressor(min_child_samples=5 if len(x) < 1000 else 20, n_jobs=1, verbose=-1),
     }
-    scaled = {name: np.ravel(model.fit(x, (labels - mean) / sd).predict(x_all)) for name, model in models.items()}
+    scaled = {
+        name: np.ravel(model.fit(x, (labels - mean) / sd).predict(x_all)) for name, model in models.items()
+    }
     return {name: pd.Series(y * sd + mean, features.index).clip(lower=0) for name, y in scaled.items()}
 
 

@@ -9,8 +9,8 @@ from imhoff_edge.model.manifest import Band, Correction
 from imhoff_edge.path.checks import NEVER
 
 NORMAL_90 = 1.645
-TAIL = 4.0  # Degrees of freedom of the errors: a wild result is thought possible, and so counts for little.
-RETHINK = 0.02  # The chance, at each result, that the plant has changed to another hypothesis.
+TAIL = 6.0  # Degrees of freedom of the errors: a wild result is thought possible, and so counts for little.
+RETHINK = 0.01  # The chance, at each result, that the plant has changed to another hypothesis.
 BAND_RATE = 0.08
 BAND_LIMITS = (0.5, 6.0)
 DRIFT_RATE = 0.1

@@ -10,8 +10,8 @@ from imhoff_edge.arrays import Floats
 from imhoff_edge.model.manifest import Band, Correction
 from imhoff_edge.path.belief import NORMAL_90, Belief, correction_for
 
-LIFETIMES = (1.5, 10, 100, 30)  # In lab periods: three offsets, and a gain.
-SHORT, MEDIUM, LASTING = (0.01, 0.3), (0.003, 0.15, 0.8), ((0.01, 0.01), (0.2, 0.1))
+LIFETIMES = (2, 15, 150, 45)  # In lab periods: three offsets, and a gain.
+SHORT, MEDIUM, LASTING = (0.01, 0.3), (0.003, 0.15, 0.8), ((0.003, 0.003), (0.2, 0.03), (0.05, 0.3))
 ADRIFT = (0.1, 8, 8, 0.5)  # The model is far off, and the lab is all there is to go by.
 LEARNT = 0.7
 MAX_RESULTS = 1500

@@ -13,6 +13,7 @@ from imhoff.training.learners.lesson import Lesson
 from imhoff.training.learners.network import network
 from imhoff.training.learners.papers import fit_estimator
 from imhoff.training.learners.trees import trees
+from imhoff.training.upsets import pls
 from imhoff_edge.errors import InputError, suggestion
 from imhoff_edge.model.blocks import Chain
 
@@ -35,6 +36,7 @@ def _paper(name: str) -> Learner:
 
 
 CANDIDATES = (
+    Candidate("pls", pls, 0.02, 0.01),
     Candidate("linear", partial(kernel, shape="root", curved=False), 0.25, 0.15),
     Candidate("kernel", partial(kernel, shape="root", curved=True), 0.15, 0.15),
     Candidate("log-kernel", partial(kernel, shape="log", curved=True), 0.45, 0),

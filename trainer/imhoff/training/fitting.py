@@ -12,6 +12,7 @@ from imhoff.training.influence import Influence, influence_of
 from imhoff.training.limits import familiarity_of, target_of
 from imhoff.training.panel import Panel
 from imhoff.training.taps import slimmed
+from imhoff.training.upsets import lifted, side_by_side
 from imhoff_edge import __version__
 from imhoff_edge.arrays import Floats
 from imhoff_edge.backends.flat import compile_chain
@@ -23,6 +24,7 @@ from imhoff_edge.model.manifest import CheckVectors, Model, Provenance, Verdict
 from imhoff_edge.path.bank import Bank
 
 CHECK_STEPS = 20
+ENOUGH_UPSETS = 10
 LONGEST_WARM_UP = 6 * HOUR
 
 
@@ -57,6 +59,8 @@ def _model(panel: Panel, shares: Floats, past: Forecast, settings: SensorSetting
     course, record = panel.course, panel.course.known
     d, known, raw = len(course.inputs), record.results.values, past.estimates @ shares
     network: Chain = (Sum(shares[shares > 0], tuple(panel.networks[k] for k in np.flatnonzero(shares))),)
+    if len(panel.candidates) > 1 and not settings.max_size:
+        network, raw = _with_upsets(network, raw, panel, past)
     influence = influence_of(compile_chain(network), course.lesson)
     dynamics = course.lesson.taps.dynamics
     if panel.estimator is not None and isinstance(pick := panel.networks[0][0], Scale):
@@ -91,3 +95,14 @@ def _model(panel: Panel, shares: Floats, past: Forecast, settings: SensorSetting
         checks=checks,
     )
     return model, influence
+
+
+def _with_upsets(blend: Chain, raw: Floats, panel: Panel, past: Forecast) -> tuple[Chain, Floats]:
+    """Unless the lift has acted often enough to be judged, and has done harm."""
+    line = [candidate.name for candidate in panel.candidates].index("pls")
+    lift = lifted(panel.course.known.results.values)
+    higher = compile_chain(lift)(np.column_stack([raw, past.estimates[:, line]]))[:, 0]
+    harm = np.linalg.norm(higher - past.truth) > 1.01 * np.linalg.norm(raw - past.truth)
+    if harm and np.count_nonzero(higher > raw) >= ENOUGH_UPSETS:
+        return blend, raw
+    return (side_by_side(blend, panel.networks[line]), *lift), higher
