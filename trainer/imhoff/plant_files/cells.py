@@ -126,7 +126,7 @@ class Gatherer:
     def __init__(self, mark: Mark) -> None:
         self._mark = mark
         self._count = 0
-        self._values = [pl.Series(dtype=pl.Float64)]
+        self._values = bytearray()
         self._rows = [np.zeros(0, np.int64)]
         self._texts = [pl.Series(dtype=pl.String)]
 
@@ -143,15 +143,14 @@ class Gatherer:
             self._rows.append(self._count + odd.arg_true().filter(texts != "").to_numpy().astype(np.int64))
             self._texts.append(texts.filter(texts != ""))
             values = values.set(odd, None)
-        self._values.append(values)
+        self._values.extend(np.ascontiguousarray(values.to_numpy()).data)
         self._count += len(block)
 
     def finish(self, options: ReadOptions, where: str) -> Cells:
         if self._mark.doubtful:
             raise _either_mark(where, self._mark.doubtful)
-        values = pl.concat(self._values, rechunk=True).to_numpy()
+        values = np.frombuffer(self._values, np.float64)
         cells = Cells(values, np.concatenate(self._rows), pl.concat(self._texts, rechunk=True))
-        self._values.clear()
         return _with_spelt_numbers(cells, self._mark, options, where) if len(cells.rows) else cells
 
 

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -21,7 +22,7 @@ from imhoff_edge.errors import InputError
 
 MAX_BYTES = 8 << 30
 MAX_LINE = 4 << 20
-BLOCK = 16 << 20
+BLOCK = 8 << 20
 SAMPLE = 4 << 20
 
 _SEPARATORS = "\t;,| "
@@ -52,12 +53,19 @@ def text_sheet(path: Path, legacy: str | None) -> Sheet:
     check_size(str(path), 0, max((len(row) for row, _ in head), default=0))
 
     def body(first: int, width: int, marks: Mapping[int, str]) -> Iterator[pl.DataFrame]:
-        rows = 0
-        for block in source.blocks(head[first - 1][1] if first else 0):
-            check_size(str(path), rows + (block.count(b"\n") if width > 50 else 0), width)
-            cells = source.cells(block, width, marks)
-            rows += len(cells)
-            yield cells
+        """Each block is parsed while the next is read and the last is gathered."""
+        rows = parsed = 0
+        with ThreadPoolExecutor(1) as pool:
+            parsing: list[Future[pl.DataFrame]] = []
+            for block in source.blocks(head[first - 1][1] if first else 0):
+                if width > 50:  # So that a few bytes cannot stand for billions of empty cells.
+                    check_size(str(path), rows := rows + block.count(b"\n"), width)
+                parsing.append(pool.submit(source.cells, block, width, marks))
+                if len(parsing) > 1:
+                    cells = parsing.pop(0).result()
+                    check_size(str(path), parsed := parsed + len(cells), width)
+                    yield cells
+            yield from (future.result() for future in parsing)
 
     return Sheet(
         str(path), path.stem, [[cell.strip() for cell in row] for row, _ in head], body, False, separator
