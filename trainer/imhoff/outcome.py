@@ -1,28 +1,46 @@
 """What training leaves behind: the files, and a summary for people or for programs."""
 
 import textwrap
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from imhoff.model_file import save_model
+from imhoff.report import render_report
 from imhoff.settings import SensorSettings
 from imhoff.training import Trained
 from imhoff_edge.durations import format_duration
+from imhoff_edge.files import replacing
 from imhoff_edge.model.file import model_size
+from imhoff_edge.settings.draft import draft_settings
 
 
 @dataclass(frozen=True)
 class Files:
     model: Path
+    report: Path
+    gateway: Path | None  # A draft of the settings, unless there were some already.
+
+
+def report_path(model: Path) -> Path:
+    return (
+        model.with_suffix(".html") if model.suffix.lower() != ".html" else model.with_suffix(".report.html")
+    )
 
 
 def save_outcome(trained: Trained, settings: SensorSettings, path: Path) -> Files:
-    save_model(trained.model, path)
-    return Files(path)
+    report, gateway = report_path(path), path.with_name("gateway.toml")
+    model = save_model(trained.model, path)
+    texts = {report: render_report(replace(trained, model=model), settings)}
+    if not gateway.exists():
+        texts[gateway] = draft_settings(model, path.name)
+    for file, text in texts.items():
+        with replacing(file) as draft:
+            draft.write_text(text, "utf-8")
+    return Files(path, report, gateway if gateway in texts else None)
 
 
 def summarise(trained: Trained, files: Files) -> dict[str, object]:
-    model, trial = trained.model, trained.trial
+    model, trial, fitted = trained.model, trained.trial, trained.fitted
     return {
         "verdict": model.verdict.status,
         "summary": model.verdict.summary,
@@ -30,6 +48,9 @@ def summarise(trained: Trained, files: Files) -> dict[str, object]:
         "target": model.target.name,
         "unit": model.target.unit,
         "inputs": {item.name: item.weight for item in model.inputs},
+        "blend": {
+            c.name: share for c, share in zip(fitted.panel.candidates, fitted.shares, strict=True) if share
+        },
         "step": format_duration(model.step),
         "coefficients": model_size(model),
         "results": len(trained.record.results),

@@ -65,7 +65,7 @@ def _hypotheses(sd: float, known: Floats, every: int) -> Correction:
     return Correction(
         offsets=np.array([sd, sd, sd, -per_unit * known.mean()]),
         gains=np.array([0, 0, 0, per_unit]),
-        lifetimes=np.array(LIFETIMES) * every,
+        lifetimes=np.array(LIFETIMES, dtype=np.float64) * every,
         variances=variances,
         noise=np.append(np.maximum(1 - 0.7 * variances[:-1].sum(axis=1), 0.04), 0.5),
         priors=priors / priors.sum(),

@@ -13,6 +13,18 @@ from imhoff_edge.path.lab import Lab, LabResult
 from imhoff_edge.path.sensor import Sensor
 
 RUN_IN_STEPS = 3000
+CLOSE_UP_PERIODS = 10
+CLOSE_UP_ROWS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUp:
+    """The end of a trial as a PLC would have read it, between the results too."""
+
+    times: Ints
+    estimate: Floats
+    lower: Floats
+    upper: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +40,12 @@ class Trial:
     last_lab: Floats
     constant: Floats  # The mean of the results trained on.
     lab_only: Floats  # That constant with the model's lab correction: what is known without the probes.
+    close_up: CloseUp
 
     @classmethod
     def joined(cls, trials: Sequence["Trial"]) -> "Trial":
-        return cls(*map(np.concatenate, zip(*(vars(trial).values() for trial in trials), strict=True)))
+        names = vars(trials[0]).keys() - {"close_up"}
+        return replace(trials[-1], **{n: np.concatenate([vars(trial)[n] for trial in trials]) for n in names})
 
     def error(self, estimate: Floats) -> float:
         return float(np.sqrt(np.mean((estimate - self.truth) ** 2)))
@@ -82,4 +96,11 @@ def run_trial(model: Model, record: Record, start: int, stop: int) -> Trial:
     )
     raw = np.clip(raw, model.target.low, model.target.high)
     constant = np.full(len(held_out), mean)
-    return Trial(held_out.end, held_out.values, estimate, lower, upper, raw, last_lab, constant, lab_only)
+    since = max(times[-1] - max(CLOSE_UP_PERIODS * record.lab_every, 50 * record.step), held_out.start[0])
+    shown = np.unique(
+        np.linspace(times.searchsorted(min(since, times[-1])), len(times) - 1, CLOSE_UP_ROWS).astype(int)
+    )
+    close_up = CloseUp(times[shown], out.value[shown], out.lower[shown], out.upper[shown])
+    return Trial(
+        held_out.end, held_out.values, estimate, lower, upper, raw, last_lab, constant, lab_only, close_up
+    )
