@@ -59,7 +59,7 @@ class Comparison:
 
 
 def compare(old: Model, new: Model, plant: Plant, options: LabOptions | None = None) -> Comparison:
-    """Only results from after both models' training count. Earlier rows run in the filters and corrections."""
+    """Only results from after both models' training count. Earlier rows set filters and corrections."""
     _require_alike(old, new, plant)
     options = options or LabOptions()
     delay = old.lab_delay if options.delay is None else options.delay
@@ -79,8 +79,8 @@ def compare(old: Model, new: Model, plant: Plant, options: LabOptions | None = N
         until = format_times(np.array([seen_until]), plant.zone, record.dated)[0]
         raise InputError(
             f"Only {len(scored)} results with an estimate from both models are later than their training "
-            f"({until}), and a comparison needs {MIN_TRIAL}.\nWait for more, or train the new model without the "
-            'last weeks: imhoff-edge history --until "21d ago".'
+            f"({until}), and a comparison needs {MIN_TRIAL}.\nWait for more, or train the new model "
+            'without the last weeks: imhoff-edge history --until "21d ago".'
         )
 
     showings = [_showing(*parts, scored) for parts in zip((old, new), outs, answers, strict=True)]
@@ -144,7 +144,7 @@ def describe(found: Comparison) -> str:
 
 _CONCLUSIONS: dict[Finding, str] = {
     "better": "The new model is better. 'imhoff-edge install' puts it to work.",
-    "no clear difference": "There is no clear difference. 'imhoff-edge install --shadow' gathers more evidence.",
+    "no clear difference": "Neither is clearly better. 'imhoff-edge install --shadow' gathers evidence.",
     "worse": "The new model is worse. Keep the old one.",
 }
 

@@ -18,6 +18,7 @@ from imhoff_edge.store.history import read_history
 from imhoff_sim.bench import Bench
 from imhoff_sim.plc import Plc
 from tests.edge.gateway.plant import COMMAND, edge, write_model, write_settings
+from tests.edge.web.visitor import visitor_of
 from tests.export.networks import every_block, random_model
 from tests.models import small_model
 
@@ -60,8 +61,8 @@ def test_the_plc_reads_the_offline_estimate(tmp_path, backend):
     assert not (tmp_path / "state").exists()
 
 
-def test_a_gateway_is_probed_run_stopped_resumed_and_given_a_new_model(build):
-    plant = build(small_model(warm_up=1500))
+def test_a_gateway_is_probed_run_stopped_resumed_and_given_a_result_and_a_new_model(build):
+    plant = build(small_model(warm_up=1500), more='[web]\nlisten = "127.0.0.1:0"')
     plant.edit('"500ms"', '"20s"')
     assert "0x4000 0x0000" in edge("probe", plant.path).stdout
     assert plant.start().first().reasons & Reason.WARMING_UP
@@ -70,6 +71,12 @@ def test_a_gateway_is_probed_run_stopped_resumed_and_given_a_new_model(build):
     assert next(read_history(plant.state, [("input", "flow"), ("estimate", "nh4")]))[1][-1].tolist() == [4, 7]
 
     assert plant.start().first().quality == Quality.GOOD
+    assert edge("lab", "add", plant.path, "8", "--sampled", "2h ago").returncode == 0
+    visitor = visitor_of(plant)
+    assert (visitor.sensor()["results"][0]["value"], visitor.get("/trend").json["points"][0][1]) == (8, 7)
+    assert "<html" in visitor.get("/").text
+    assert edge("history", plant.path, "-o", plant.folder / "history.csv").returncode == 0
+    assert ",2,4,,,," in (plant.folder / "history.csv").read_text("utf-8")
     new = write_model(plant.folder / "new.imhoff", status="not proven")
     assert edge("install", plant.path, plant.folder / "new.imhoff").returncode == 0
     assert plant.wait(lambda block: block.model_id == int(new.id[:8], 16)).quality == Quality.UNCERTAIN

@@ -118,7 +118,7 @@ def test_a_probe_fouls_and_the_sensor_is_corrected_retrained_installed_and_rolle
 
 
 def alarms_in_a_year(table, tmp_path):
-    """`table` has rows at 15 minutes. There is a grab every 25 hours, and all but the last year is trained on."""
+    """`table` has rows at 15 minutes. There is a grab every 25 hours. The last year is not trained on."""
     cut = len(table) - 365 * 96
     table.drop("nh4").head(cut).write_csv(tmp_path / "probes.csv")
     table["time", "nh4"][:cut:100].write_csv(tmp_path / "lab.csv")

@@ -18,7 +18,7 @@ from imhoff_edge.store.ledger import Ledger
 from imhoff_edge.web.advice import ADVICE
 from tests.edge.gateway.plant import edge, until, write_model, write_settings
 from tests.edge.gateway.test_state import QUICK, stored_times
-from tests.edge.web.visitor import HOSTILE, LAB, NOW, START, Visitor, a_day_on_the_bench
+from tests.edge.web.visitor import HOSTILE, LAB, NOW, START, a_day_on_the_bench, visitor_of
 
 GRAB = {"value": "8", "sampled": "2024-10-04 20:00"}
 
@@ -196,19 +196,14 @@ def test_only_its_own_files_are_served_and_only_small_requests_taken(unchanged):
     assert visitor.token not in visitor.get("/status").text + rig.gateway.log()
 
 
-def in_service(plant):
-    plant.start().good()
-    return Visitor(until(lambda: plant.log.partition("page at http://")[2].partition("/")[0]))
-
-
 def test_the_token_is_private_lasts_and_can_be_replaced(build):
     plant = build(more='[web]\nlisten = "127.0.0.1:0"')
-    in_service(plant)
+    visitor_of(plant.start())
     file = plant.state / "web-token"
     assert sys.platform == "win32" or file.stat().st_mode & 0o777 == 0o600
     token = file.read_text().strip()
     plant.stop()
-    (visitor := in_service(plant)).token = token
+    (visitor := visitor_of(plant.start())).token = token
     assert visitor.post("/lab", value=8, sampled="now").status == 200
     file.write_text("\ufeffanother long token\r\n", "utf-8")
     assert visitor.post("/lab", value=8, sampled="1h ago").status == 401
@@ -219,7 +214,7 @@ def test_the_token_is_private_lasts_and_can_be_replaced(build):
 def test_with_no_state_folder_the_page_is_shown_and_takes_no_change(build):
     plant = build(more='[web]\nlisten = "127.0.0.1:0"')
     plant.state.write_text("A file stands in the way.")
-    (visitor := in_service(plant)).token = ""
+    (visitor := visitor_of(plant.start())).token = ""
     until(lambda: visitor.get("/status").json["store_fault"])
     assert visitor.get("/trend").json["points"]
     assert visitor.post("/lab", value=8, sampled="now").status == 503
@@ -235,7 +230,7 @@ def test_a_weak_or_missing_token_stops_the_start(build, line):
 
 def test_a_trend_that_waits_for_the_disk_holds_up_no_poll_and_no_health_check(build):
     plant = build(more=f'{QUICK}\n[web]\nlisten = "127.0.0.1:0"')
-    visitor = in_service(plant)
+    visitor = visitor_of(plant.start())
     until(lambda: stored_times(plant))
     with ThreadPoolExecutor() as pool, closing(sqlite3.connect(plant.state / "gateway.sqlite", 60)) as disk:
         disk.execute("BEGIN EXCLUSIVE")

@@ -50,6 +50,12 @@ class Visitor:
         return self.get("/status").json["sensors"][0]
 
 
+def visitor_of(plant):
+    """For a gateway in service."""
+    plant.good()
+    return Visitor(plant.log.partition("page at http://")[2].partition("/")[0])
+
+
 @contextmanager
 def a_day_on_the_bench(folder, target="nh4"):
     """The uncorrected estimate is about 7. Each of `LAB` becomes known two hours after its sample."""
