@@ -96,7 +96,7 @@ def _draw(case: Case, models: Models) -> Figure:
     for name in "wavelet-paper, middle", "wnn-paper", "gd-wnn-paper":
         density.plot(grid, gaussian_kde(case.errors(models[name], case.test))(grid), label=name)
     density.set(xlabel="Test error", ylabel="Density")
-    density.legend(fontsize="x-small", loc="upper left", frameon=False)
+    density.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return figure
 
 

@@ -5,6 +5,7 @@ import importlib
 import pickle
 from functools import cache
 from inspect import getmembers, isabstract, isclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -156,3 +157,9 @@ def test_the_examples_run(family):
     outcome = doctest.testmod(importlib.import_module(f"imhoff.estimators.{family}"))
     assert outcome.attempted
     assert not outcome.failed
+
+
+def test_the_example_in_the_manual_runs(capsys):
+    manual = (Path(__file__).parents[3] / "docs" / "methods.md").read_text(encoding="utf-8")
+    exec(manual.split("```python")[1].split("```")[0], {})
+    assert "do is about" in capsys.readouterr().out

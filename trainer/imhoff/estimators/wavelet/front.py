@@ -49,6 +49,6 @@ def draw_front(axes: "Axes", front: Front, chosen: int) -> None:
         axes.annotate(label, (gap[k], rho[k]), (5, -11), textcoords="offset points", fontsize="small")
     axes.set(xlabel="Density gap J1 (lower is better)", ylabel="Trend fit ρ (higher is better)")
     axes.locator_params(nbins=5)
-    axes.margins(0.1)
+    axes.margins(0.2, 0.1)
     axes.figure.colorbar(points, ax=axes, label="RMSE")
     axes.legend(loc="lower right")
