@@ -122,4 +122,4 @@ class _Arrays:
         if kind == "float":
             return array
         require((np.abs(array) < 2**31).all() and (array == array.round()).all(), "an index is not whole")
-        return array.astype(np.int64)
+        return array.astype(np.intp)  # A 32-bit numpy takes no wider index.

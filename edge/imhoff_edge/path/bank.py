@@ -73,7 +73,7 @@ class Bank:
         if np.isnan(self._open[0]):
             self._open[:] = self._closed[:] = v[0]
             self._pasts[:] = v[0, self._origins]
-        moves = np.minimum(moves, LONGEST_GAP)
+        moves = np.minimum(moves, LONGEST_GAP).astype(np.intp)
         position = moves.cumsum()
         pasts = self._pasts
         if position[-1]:
