@@ -10,9 +10,10 @@ from jinja2 import Environment, StrictUndefined
 
 from imhoff.plant_files.description import printable, remarks_on
 from imhoff.plant_files.options import LabOptions, ReadOptions
+from imhoff.plant_files.series import Series
 from imhoff.plant_files.survey import Facts, overlap, survey
 from imhoff.settings import SensorSettings
-from imhoff_edge.durations import format_duration
+from imhoff_edge.durations import DAY, format_duration
 
 QUESTION = "QUESTION"
 _DURATIONS = ("hold", "every", "delay", "composite")
@@ -24,7 +25,7 @@ def draft_settings(settings: SensorSettings, folder: Path) -> str:
     target, facts = plant.find(settings.target), survey(plant).series
     others = {name: found for name, found in facts.items() if name != target.name}
     unfit = {
-        name: why for name, found in others.items() if (why := _why_unfit(found, plant.series[name].doubt))
+        name: why for name, found in others.items() if (why := _why_unfit(found, plant.series[name], target))
     }
     inputs = {name: found for name, found in others.items() if name not in unfit}
     lab = settings.lab
@@ -50,9 +51,11 @@ def draft_settings(settings: SensorSettings, folder: Path) -> str:
     )
 
 
-def _why_unfit(facts: Facts, doubt: str) -> str:
-    if doubt:
+def _why_unfit(facts: Facts, series: Series, target: Series) -> str:
+    if series.doubt:
         return "it has different values at one time"
+    if series.times[-1] < target.times[0] - DAY or series.times[0] > target.times[-1] + DAY:
+        return "it does not cover the target's period"
     if facts.lab:
         return f"a value every {facts.period or 'so often'} looks like a lab's, which a gateway cannot poll"
     return "it never changes" if facts.min == facts.max else ""

@@ -65,6 +65,12 @@ def test_init_drafts_settings_with_the_open_questions(imhoff, files, tmp_path):
     assert imhoff("inspect", draft, "--json")["timezone"] == "Europe/Berlin"
 
 
+def test_init_leaves_out_a_probe_from_another_period(imhoff, files, save, tmp_path):
+    old = save("time,Air // 2020-01-01 10:00,1 // 2020-01-01 11:00,2", "old.csv")
+    imhoff("init", *files, old, "--target", "NH4", "-o", tmp_path / "s.toml")
+    assert load_settings(tmp_path / "s.toml").inputs == ("DO",)
+
+
 def test_names_stay_text_in_a_draft_and_on_the_terminal(imhoff, save, tmp_path):
     name = 'a"] \\ #\x1b[2J{{ 1 }}'
     quoted = name.replace('"', '""')

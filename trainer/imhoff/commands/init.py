@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from imhoff.commands.progress import progress_bar
 from imhoff.commands.reading_options import (
     add_lab_arguments,
     add_reading_arguments,
@@ -34,7 +35,8 @@ def run(args: Namespace) -> None:
     settings = SensorSettings(
         tuple(args.files), args.target, read=reading_options(args), lab=lab_options(args)
     )
-    text = draft_settings(settings, args.output.parent)
+    with progress_bar("Reading"):
+        text = draft_settings(settings, args.output.parent)
     with replacing(args.output) as draft:
         draft.write_text(text, encoding="utf-8")
     count = text.count(f"\n# {QUESTION}")

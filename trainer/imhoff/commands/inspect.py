@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from imhoff.commands.progress import progress_bar
 from imhoff.commands.reading_options import add_reading_arguments, reading_options
 from imhoff.settings import load_settings
 
@@ -30,11 +31,12 @@ def run(args: Namespace) -> None:
     from imhoff.plant_files.description import describe
     from imhoff.plant_files.survey import survey
 
-    if len(args.files) == 1 and args.files[0].suffix.lower() == ".toml":
-        settings = load_settings(args.files[0])
-        found = survey(read_plant(settings.files, reading_options(args, settings.read)))
-    else:
-        found = survey(read_plant(args.files, reading_options(args)))
+    files, options = args.files, reading_options(args)
+    if len(files) == 1 and files[0].suffix.lower() == ".toml":
+        settings = load_settings(files[0])
+        files, options = settings.files, reading_options(args, settings.read)
+    with progress_bar("Reading"):
+        found = survey(read_plant(files, options))
     text = json.dumps(asdict(found), indent=1) if args.json else describe(found)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     print(text)

@@ -56,7 +56,7 @@ class Joiner:
         if conflicting := [one for one in series if one.conflicts and not one.doubt]:
             self._notes.append(
                 f"{', '.join(one.name for one in conflicting[:5])}: where one time has different values, "
-                f"their mean stands ({max(one.conflicts for one in conflicting)} times). "
+                f"their mean stands (cases: {max(one.conflicts for one in conflicting)}). "
                 "--repeats chooses otherwise"
                 + ("." if self._zone else ", and --timezone tells apart the hour that repeats in autumn.")
             )
