@@ -147,7 +147,9 @@ def test_scikit_learn_accepts_each_class(name):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", ["scn", "scn-l1", "scn-pls", "wnn", "gd-wnn", "adaboost-rvfl"])
+@pytest.mark.parametrize(
+    "name", ["scn", "scn-l1", "scn-pls", "wnn", "gd-wnn", "adaboost-rvfl", "adaboost-bp"]
+)
 def test_scikit_learn_accepts_each_variant(name):
     check_estimator(CATALOGUE[name](0))
 
