@@ -1,9 +1,8 @@
 """How much each candidate counts."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, LinearConstraint, minimize
 from scipy.signal import lfilter
-from scipy.special import softmax
 
 from imhoff.training.forecast import Forecast
 from imhoff_edge.arrays import Floats, Ints
@@ -27,12 +26,13 @@ def blend_weights(forecast: Forecast, priors: Floats, delay: int) -> Floats:
     products = errors.T @ errors / len(errors)
     trust = TRUST * np.sqrt(min(len(errors), 3 * forecast.sampled.sum()))
 
-    def cost(shifts: Floats) -> float:
-        w = softmax(np.log(priors) + shifts)
-        return float(trust * np.log(w @ products @ w + 1e-30) + w @ np.log(w / priors + 1e-300))
+    def cost(w: Floats) -> tuple[float, Floats]:
+        square, surprise = w @ products @ w + 1e-12, np.log(np.maximum(w, 1e-9) / priors)
+        return trust * np.log(square) + w @ surprise, 2 * trust * products @ w / square + surprise + 1
 
-    best = minimize(cost, np.zeros(len(priors)), bounds=[(-15, 15)] * len(priors))
-    weights: Floats = softmax(np.log(priors) + best.x)
+    whole = LinearConstraint(np.ones(len(priors)), 1, 1)
+    best = minimize(cost, priors, jac=True, method="SLSQP", bounds=Bounds(1e-6, 1), constraints=whole)
+    weights: Floats = best.x / best.x.sum()
     return weights
 
 

@@ -1,11 +1,13 @@
 """From the earlier rows of a record to a lesson. Later rows get the same features, and shape nothing."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from imhoff.estimators import PCASelector
 from imhoff.settings import SensorSettings
+from imhoff.training.dead_times import dead_times
 from imhoff.training.learners.lesson import Lesson, spread_out
 from imhoff.training.learners.papers import telling
 from imhoff.training.limits import inputs_of
@@ -30,6 +32,7 @@ class Course:
     known: Record  # As it stood at the cut, with the inputs that were kept.
     inputs: tuple[Input, ...]
     lesson: Lesson
+    ends: Ints  # When each row of the lesson was sampled.
     means: Floats  # Step means from all through the known rows.
     later: Floats  # The features of the later results.
 
@@ -45,7 +48,10 @@ def course_of(record: Record, cut: int, later: Results, settings: SensorSettings
             record = record.with_inputs(selector.get_support(indices=True))
         else:
             record = record.with_inputs(_telling_inputs(glance, most))
-    return _course(record, cut, later, size, dense=dense)
+    course = _course(record, cut, later, size, dense=dense)
+    if _spot_samples(course.known) and (found := dead_times(course.known, course.lesson, course.ends)):
+        return _course(record, cut, later, size, found, dense=dense)
+    return course
 
 
 def _telling_inputs(lesson: Lesson, count: int) -> Ints:
@@ -57,20 +63,35 @@ def _telling_inputs(lesson: Lesson, count: int) -> Ints:
     return np.unique(chosen[chosen >= 0]) if (chosen >= 0).any() else np.zeros(1, dtype=np.int64)
 
 
-def _course(record: Record, cut: int, later: Results, size: int, *, dense: bool) -> Course:
+def _course(
+    record: Record,
+    cut: int,
+    later: Results,
+    size: int,
+    found: Set[tuple[int, int]] = frozenset(),
+    *,
+    dense: bool,
+) -> Course:
     known = record.first(cut)
     inputs = inputs_of(known)
     results = known.results[spread_out(cut, MAX_ROWS if len(inputs) <= MAX_INPUTS else MAX_ROWS // 8)]
     front = _standardising(known, inputs)
     steps = (known.times[-1] - known.times[0]) // record.step
-    taps = Taps.of(front, max(steps, 1), lags=dense, daily=_shows_the_day(known))
+    taps = Taps.of(front, max(steps, 1), lags=dense, daily=_shows_the_day(known), dead_times=found)
     (x, later_x), means = _features(record, inputs, taps.dynamics, results, later)
     sound = x[:, -1] < 0.5  # Else most inputs had failed, and the features are of stand-ins.
     sound |= sound.mean() < 0.5
     zeros = np.where(column(inputs, "low") >= 0, -front.offset * front.gain, np.nan)
     t = (results.end - results.end[0]) / record.lab_every
     lesson = Lesson(x[sound, :-1], results.values[sound], t[sound], taps, zeros, dense, size)
-    return Course(known, inputs, lesson, means[: 1 + len(known.times) // _stride(record)], later_x[:, :-1])
+    return Course(
+        known,
+        inputs,
+        lesson,
+        results.end[sound],
+        means[: 1 + len(known.times) // _stride(record)],
+        later_x[:, :-1],
+    )
 
 
 def _standardising(known: Record, inputs: tuple[Input, ...]) -> Scale:
@@ -85,6 +106,11 @@ def _standardising(known: Record, inputs: tuple[Input, ...]) -> Scale:
     return Scale.of(
         range(len(inputs)), mean, gain, (2 * low - high - mean) * gain, (2 * high - low - mean) * gain
     )
+
+
+def _spot_samples(known: Record) -> bool:
+    """Each result stands for one step or so, and is no composite of many."""
+    return bool(np.median(known.results.end - known.results.start) <= 2 * known.step)
 
 
 def _shows_the_day(known: Record) -> bool:

@@ -1,6 +1,8 @@
 """The features on offer: each input now, at a few lags and through a cascade of filters, and the time of day."""
 
+from collections.abc import Set
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -25,27 +27,27 @@ class Taps:
     filtered: Bools
 
     @classmethod
-    def of(cls, front: Scale, steps: int, *, lags: bool, daily: bool) -> "Taps":
-        """For a record of so many `steps`."""
+    def of(
+        cls,
+        front: Scale,
+        steps: int,
+        *,
+        lags: bool,
+        daily: bool,
+        dead_times: Set[tuple[int, int]] = frozenset(),
+    ) -> "Taps":
+        """For a record of so many `steps`. A dead time is an input and a lag of its own."""
         d = front.columns.size
         ages = 2.0 ** np.arange(int(np.clip(np.log2(steps / RECORD_SHARE) + 1, 1, MAX_FILTERS)))
-        lag_steps = np.array([lag for lag in LAGS if lags and lag <= ages[-1]], dtype=np.int64)
+        usual = product(range(d), (lag for lag in LAGS if lags and lag <= ages[-1]))
+        channels, lag_steps = np.array(sorted({*usual, *dead_times}), dtype=np.int64).reshape(-1, 2).T
         gains = 1 / (1 + np.diff(ages, prepend=0))
         cycles = DAY / SECOND / np.arange(1, daily * HARMONICS + 1)
-        each = np.arange(d)
-        dynamics = Dynamics(
-            front=(front,),
-            lag_channels=np.tile(each, lag_steps.size),
-            lag_steps=lag_steps.repeat(d),
-            filter_sources=np.arange(d * ages.size),
-            filter_gains=gains.repeat(d),
-            cycles=cycles,
-        )
-        delays = np.concatenate([[0], lag_steps, ages])
-        filtered = np.arange(delays.size) > lag_steps.size
-        clock = (0, 2 * cycles.size)
-        inputs = np.pad(np.tile(each, delays.size), clock, constant_values=-1)
-        return cls(dynamics, inputs, np.pad(delays.repeat(d), clock), np.pad(filtered.repeat(d), clock))
+        dynamics = Dynamics((front,), channels, lag_steps, np.arange(d * ages.size), gains.repeat(d), cycles)
+        delays = np.concatenate([np.zeros(d), lag_steps, ages.repeat(d)])
+        filtered, clock = np.arange(delays.size) >= d + lag_steps.size, (0, 2 * cycles.size)
+        inputs = np.pad(dynamics.origins(d), clock, constant_values=-1)
+        return cls(dynamics, inputs, np.pad(delays, clock), np.pad(filtered, clock))
 
     def __getitem__(self, columns: Ints) -> "Taps":
         return Taps(self.dynamics, self.inputs[columns], self.delays[columns], self.filtered[columns])

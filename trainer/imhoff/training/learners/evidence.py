@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from imhoff.training.taps import Taps
 from imhoff_edge.arrays import Floats
 
+EVIDENCE_ROWS = 400
 LIFETIMES = np.array([3.0, 30.0])
 USUAL_VARIANCES = np.array([0.3, 0.03, 0.03, 0.2])
 USUAL_A, USUAL_B = 0.3, 0.15  # Summed over the features.
@@ -47,12 +48,17 @@ class Evidence:
         v = USUAL_VARIANCES * np.exp(PRIOR_DEVIATION * theta[:4]) * [self._curved, 1, 1, 1]
         return Relevance(USUAL_A * a, USUAL_B * b, v)
 
+    def covariance(self, r: Relevance) -> Floats:
+        """K without its curved term."""
+        k: Floats = 1 + (self._x * r.a) @ self._x.T + np.tensordot(r.v[1:3], self._drifts, 1)
+        k.flat[:: len(k) + 1] += r.v[3] + JITTER
+        return k
+
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         x, z, r = self._x, self._z, self.relevance(theta)
-        k = 1 + (x * r.a) @ x.T + np.tensordot(r.v[1:3], self._drifts, 1)
+        k = self.covariance(r)
         if self._curved:
             k += (bumps := r.v[0] * bell(x * np.sqrt(r.b), x * np.sqrt(r.b)))
-        k.flat[:: len(z) + 1] += r.v[3] + JITTER
         root, failed = lapack.dpotrf(k, lower=True)
         if failed:
             return 1e12, theta

@@ -6,14 +6,13 @@ from scipy.sparse import diags_array, eye_array, hstack, block_diag
 from scipy.sparse.linalg import splu
 from scipy.stats import skew
 
-from imhoff.training.learners.evidence import JITTER, LIFETIMES, Evidence, bell
+from imhoff.training.learners.evidence import EVIDENCE_ROWS, JITTER, LIFETIMES, Evidence, bell
 from imhoff.training.learners.lesson import Lesson, spread_out
 from imhoff.training.learners.link import Link, Shape
 from imhoff_edge.arrays import Floats
 from imhoff_edge.backends.flat import compile_chain
 from imhoff_edge.model.blocks import Activation, Chain, Dense, Scale, Sum
 
-EVIDENCE_ROWS = 400
 MAX_ROWS = 6000
 MAX_CENTRES = 400
 MAX_AXES = 48
