@@ -26,8 +26,7 @@ class Protocol:
         """The complete rows of a public record, in time order."""
         assert self.data
         table = pl.read_csv(self.data / f"{name}.csv", columns=list(columns), infer_schema_length=None)
-        rows: Floats = table.select(columns).drop_nulls().to_numpy().astype(np.float64)
-        return rows
+        return table.select(columns).drop_nulls().to_numpy().astype(np.float64)
 
     def repeat(self, run: Callable[[int], T]) -> list[T]:
         return list(Parallel(self.jobs)(delayed(run)(seed) for seed in range(self.runs)))
@@ -39,7 +38,8 @@ class Protocol:
 
 def spread(rows: Floats, count: int) -> Floats:
     """Rows at even gaps through a record."""
-    return rows[np.linspace(0, len(rows) - 1, count).round().astype(int)]
+    chosen: Floats = rows[np.linspace(0, len(rows) - 1, count).round().astype(int)]
+    return chosen
 
 
 def rmse(estimates: Floats, y: Floats) -> Floats:
