@@ -28,6 +28,7 @@ from benchmarks.gateway_cabinet import DEFAULT, INPUTS, Cabinet, free_port
 from imhoff_edge.arrays import Ints
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND
 from imhoff_edge.errors import ImhoffError
+from imhoff_edge.gateway.clock import system_time as now
 from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.gateway.lineup import find_posts
 from imhoff_edge.modbus.codec import Reading
@@ -47,10 +48,6 @@ class Costs(NamedTuple):
     cpu: float
     first: float
     slow_read: float
-
-
-def now() -> int:
-    return round(time.time() * SECOND)
 
 
 def gateway(settings: Path) -> list[str]:

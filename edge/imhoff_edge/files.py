@@ -1,15 +1,17 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from imhoff_edge.errors import InputError
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, sources: Iterable[Path] = ()) -> None:
     """Refuse a destination that cannot work, before any time is spent on what goes into it."""
+    if path.resolve() in (source.resolve() for source in sources):
+        raise InputError(f"Cannot write {path}: it is one of the files to read. Choose another name.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     if not path.parent.is_dir():

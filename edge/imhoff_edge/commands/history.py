@@ -2,11 +2,10 @@
 
 import argparse
 import sys
-import time
 from pathlib import Path
 
 from imhoff_edge.command_line import duration
-from imhoff_edge.durations import DAY, SECOND, format_duration
+from imhoff_edge.durations import DAY, format_duration
 from imhoff_edge.errors import InputError
 
 EXAMPLE = 'imhoff-edge history gateway.toml -o history.csv --until "21d ago"'
@@ -24,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from imhoff_edge.gateway.clock import system_time
     from imhoff_edge.gateway.lineup import served_models
     from imhoff_edge.settings.loading import load_settings
     from imhoff_edge.store.history import END_OF_TIME
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.output} would be among the gateway's own files. Give another name.")
     if args.step is not None and not 0 < args.step <= DAY:
         raise InputError("--step must be above 0, and at most 1d.")
-    logbook, models, now = Logbook.of_settings(settings), served_models(settings), round(time.time() * SECOND)
+    logbook, models, now = Logbook.of_settings(settings), served_models(settings), system_time()
     if args.target:
         target = logbook.sensor_of(args.target)[1].target.name
         models = {name: model for name, model in models.items() if model.target.name == target}

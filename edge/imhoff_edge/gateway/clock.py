@@ -24,6 +24,10 @@ def steady() -> float:
     return time.monotonic()
 
 
+def system_time() -> int:
+    return round(time.time() * SECOND)
+
+
 class Clock:
     """A step back, or a leap of over a day, is followed only once the system has kept to it for a while.
 

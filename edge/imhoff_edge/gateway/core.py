@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, tzinfo
 
 from imhoff_edge.durations import SECOND
-from imhoff_edge.gateway.clock import local_zone, steady
+from imhoff_edge.gateway.clock import local_zone, steady, system_time
 from imhoff_edge.gateway.keeper import Keeper
 from imhoff_edge.gateway.lineup import Post
 from imhoff_edge.gateway.registers import Image
@@ -65,9 +65,10 @@ class Gateway:
 
     def now(self) -> int:
         """The time, carried on from the last poll. Simulated time stands still between ticks."""
-        status = self.image.status
+        if (status := self.image.status).time is None:
+            return system_time()
         since = 0 if self._simulated else round((steady() - status.made_at) * SECOND)
-        return (status.time or self._warmed_to) + since + 1
+        return status.time + since + 1
 
     @property
     def saved_time(self) -> int | None:

@@ -5,11 +5,11 @@ import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
+from functools import partial
 
 import numpy as np
 
 from imhoff_edge.arrays import Floats, Ints
-from imhoff_edge.errors import InputError
 from imhoff_edge.gateway.lineup import Post
 from imhoff_edge.gateway.status import Estimate
 from imhoff_edge.model.manifest import Model
@@ -31,7 +31,8 @@ _BAD, _UNCERTAIN, _CLOCK = Quality.BAD.value, Quality.UNCERTAIN.value, Reason.CL
 class Runner:
     def __init__(self, model: Model, post: Post, settings: Settings, zone: tzinfo | None) -> None:
         stale_after = post.settings.stale_after or default_stale_after(model.step, settings.poll)
-        self.model, self.sensor = model, Sensor(model, post.settings.backend or "flat", zone, stale_after)
+        self._fresh = partial(Sensor, model, post.settings.backend or "flat", zone, stale_after)
+        self.model, self.sensor = model, self._fresh()
         self.columns: list[Column] = [("input", item.name) for item in model.inputs]
         self._places = [list(settings.inputs).index(item.name) for item in model.inputs]
         self._prefix = f"{post.settings.address}/{model.id}/"
@@ -96,5 +97,6 @@ class Runner:
                 )
             if parts:
                 self.sensor.restore(parts)
-        except (InputError, zlib.error, struct.error):
+        except (ValueError, zlib.error, struct.error):  # Another version may lay the state out otherwise.
+            self.sensor = self._fresh()
             log.warning("The saved state of model %s is damaged. It is worked out again.", self.model.id)

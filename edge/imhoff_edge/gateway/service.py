@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from imhoff_edge.durations import SECOND, format_duration
-from imhoff_edge.gateway.clock import Clock, plant_zone, steady
+from imhoff_edge.gateway.clock import Clock, plant_zone, steady, system_time
 from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.gateway.lineup import find_posts
 from imhoff_edge.gateway.poller import Poller
@@ -21,7 +21,8 @@ from imhoff_edge.store.folder import locked
 log = logging.getLogger(__name__)
 
 # In seconds:
-GLANCE = 0.5  # Between looks at the state folder, and at whether to stop.
+GLANCE = 0.5  # Between looks at whether to stop.
+LOOK_EVERY = 1.0  # At the state folder.
 SHORTEST_STALL = 3.0
 FIRST_WAIT = 2.0  # For devices that are slow to connect.
 WAITING_SHARE = 0.8  # Of a poll. A bus that takes longer is not waited for.
@@ -75,9 +76,7 @@ class _Loop:
                 time.sleep(min(due - now, GLANCE))
                 continue
             self.poll(now)
-            due = (
-                due + self._period if now - due < self._period else now + self._period
-            )  # No rush to catch up.
+            due = self._period + (due if now - due < self._period else now)  # No rush to catch up.
 
     def poll(self, began: float, least_wait: float = 0) -> None:
         self._poller.begin()
@@ -101,7 +100,7 @@ class _Loop:
 
 
 def _clocks() -> tuple[int, int]:
-    return round(time.time() * SECOND), round(steady() * SECOND)
+    return system_time(), round(steady() * SECOND)
 
 
 @contextmanager
@@ -109,7 +108,7 @@ def _looking(gateway: Gateway) -> Iterator[threading.Thread]:
     closing = threading.Event()
 
     def look() -> None:
-        while not closing.wait(GLANCE):
+        while not closing.wait(LOOK_EVERY):
             gateway.look()
 
     thread = threading.Thread(target=look, name="keeper", daemon=True)

@@ -85,7 +85,7 @@ def _decoded(codec: Codec, plan: Plan, name: str, replies: list[Words | str]) ->
     request, offset = plan.values[name]
     if isinstance(reply := replies[request], str):
         return Reading(math.nan, reply)
-    status = []
+    words, status = reply[offset : offset + codec.width], []
     for condition, spots in zip(codec.source.status, plan.status[name], strict=True):
         for spot in spots:
             if isinstance(flags := replies[spot.request], str):
@@ -93,7 +93,7 @@ def _decoded(codec: Codec, plan: Plan, name: str, replies: list[Words | str]) ->
             if not condition.holds(word := flags[spot.offset]):
                 break
         status.append(word)
-    return codec.decode(reply[offset : offset + codec.source.width], tuple(status))
+    return codec.decode(words, tuple(status))
 
 
 def find_buses(devices: Mapping[str, Device], inputs: Mapping[str, Input]) -> list[Bus]:

@@ -30,7 +30,7 @@ class Reading(NamedTuple):
 
 class Codec:
     def __init__(self, source: Input) -> None:
-        self.source = source
+        self.source, self.width = source, source.width
         self.order: Order = source.order or "ABCD"
         self.sentinels = [words for sentinel in source.sentinels for words in self._patterns(sentinel)]
         self._smallest = SMALLEST_NORMAL.get(source.type, 0.0)
@@ -40,7 +40,7 @@ class Codec:
         number = to_number(words, self.source.type, self.order)
         value = number * self.source.scale + self.source.offset
         fault = ""
-        if not all(map(Condition.holds, self.source.status, status)):
+        if status and not all(map(Condition.holds, self.source.status, status)):
             fault = "its status says that the value is not valid"
         elif words in self.sentinels:
             fault = "it sends a sentinel"

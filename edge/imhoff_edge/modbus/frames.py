@@ -4,6 +4,8 @@ A message is a unit id, a function code and its data. The gateway uses the frame
 but not its client and servers, which match late replies to the wrong request and serve without limits.
 """
 
+from functools import lru_cache
+
 from pymodbus import ExcCodes
 from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu.data_message import PDUreadHoldingRegisters, PDUreadInputRegisters
@@ -23,6 +25,7 @@ class FramingError(Exception):
     """The stream is not Modbus TCP, so nothing more on it can be understood."""
 
 
+@lru_cache(maxsize=4096)
 def read_request(unit: int, table: Table, address: int, count: int) -> bytes:
     kind = PDUreadHoldingRegisters if table == "holding" else PDUreadInputRegisters
     return kind(True, unit, address=address, count=count).to_bytes()

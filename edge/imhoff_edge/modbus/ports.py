@@ -1,6 +1,7 @@
 """A socket and a serial line behind one interface. Any failure is an OSError."""
 
 import os
+import selectors
 import socket
 import time
 from typing import Protocol
@@ -21,21 +22,22 @@ class SocketPort:
     def __init__(self, endpoint: Endpoint, seconds: float) -> None:
         self._socket = socket.create_connection((endpoint.host, endpoint.port), seconds)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.setblocking(False)  # A peer that lets even requests pile up is given up.
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._socket, selectors.EVENT_READ)
 
     def send(self, data: bytes) -> None:
         self._socket.sendall(data)
 
     def receive(self, seconds: float) -> bytes:
-        self._socket.settimeout(seconds)
-        try:
-            data = self._socket.recv(4096)
-        except (TimeoutError, BlockingIOError):
+        if not self._selector.select(seconds):
             return b""
-        if not data:
+        if not (data := self._socket.recv(4096)):
             raise ConnectionError("the device closed the connection")
         return data
 
     def close(self) -> None:
+        self._selector.close()
         self._socket.close()
 
 

@@ -7,6 +7,7 @@ follow the same two choices: CDAB and DCBA reverse the words; BADC and DCBA swap
 import math
 import struct
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
 Order = Literal["ABCD", "CDAB", "BADC", "DCBA"]
@@ -45,7 +46,7 @@ def integer_range(kind: WireType) -> tuple[int, int]:
 def to_number(words: Sequence[int], kind: WireType, order: Order) -> float:
     """An integer type gives an exact int."""
     ordered = words[::-1] if order in ("CDAB", "DCBA") else words
-    number: float = _FORMATS[kind].unpack(struct.pack(_layout(order, len(words)), *ordered))[0]
+    number: float = _FORMATS[kind].unpack(_layout(order, len(words)).pack(*ordered))[0]
     return number
 
 
@@ -63,9 +64,10 @@ def to_words(number: float, kind: WireType, order: Order) -> Words:
 
 def bytes_to_words(data: bytes, order: Order) -> Words:
     """`data` has its most significant byte first."""
-    words = struct.unpack(_layout(order, len(data) // 2), data)
+    words = _layout(order, len(data) // 2).unpack(data)
     return words[::-1] if order in ("CDAB", "DCBA") else words
 
 
-def _layout(order: Order, count: int) -> str:
-    return f"<{count}H" if order in ("BADC", "DCBA") else f">{count}H"
+@cache
+def _layout(order: Order, count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}H" if order in ("BADC", "DCBA") else f">{count}H")

@@ -3,15 +3,14 @@
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from functools import partial
 from typing import NamedTuple
 
-from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
+from imhoff_edge.durations import DAY, HOUR, MINUTE, format_duration, parse_duration
 from imhoff_edge.errors import InputError, suggestion
-from imhoff_edge.gateway.clock import local_zone
+from imhoff_edge.gateway.clock import local_zone, system_time
 from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.gateway.lineup import served_models
 from imhoff_edge.model.manifest import Model
@@ -72,7 +71,7 @@ class Logbook:
         """For another process than the gateway, which need not be running."""
         models = served_models(settings)
         zone, history = local_zone(settings, [*models.values()]), partial(read_history, settings.state_dir)
-        return cls(settings, zone, lambda: models, history, lambda: round(time.time() * SECOND))
+        return cls(settings, zone, lambda: models, history, system_time)
 
     @classmethod
     def of_gateway(cls, gateway: Gateway) -> "Logbook":

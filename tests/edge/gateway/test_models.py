@@ -155,6 +155,14 @@ def test_an_installed_model_that_rots_gives_way_to_the_one_before_and_says_so(ca
     assert cabinet.poll().served.reasons == 0
 
 
+def test_a_saved_state_of_another_layout_is_worked_out_again(cabinet, monkeypatch):
+    snapshot = Sensor.snapshot
+    monkeypatch.setattr(Sensor, "snapshot", lambda own: snapshot(own) | {"signal": own._sealed(bytes(800))})
+    cabinet.close()
+    cabinet.start()
+    assert cabinet.poll().served.value == cabinet.as_if_always(cabinet.old)
+
+
 def test_a_new_file_in_the_settings_overrides_what_was_installed(cabinet):
     cabinet.command("install", "new.imhoff")
     cabinet.close()
