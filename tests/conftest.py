@@ -31,3 +31,13 @@ def third_party():
     if not (folder := os.environ.get("IMHOFF_DATA")):
         pytest.skip("IMHOFF_DATA does not name a folder of third-party data")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser(tool):
+    from playwright.sync_api import sync_playwright
+
+    features = ("gpu", "quic", "background-networking", "component-update", "sync")
+    flags = ["--no-first-run", *(f"--disable-{name}" for name in features)]
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=tool("chromium"), args=flags)

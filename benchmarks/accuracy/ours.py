@@ -26,7 +26,7 @@ class Ours:
 
 def measure_ours(parts: Split) -> Ours:
     task = parts.task
-    lab = LabOptions(*(parse_duration(text) for text in (task.lab_every, task.lab_delay)))
+    lab = LabOptions(parse_duration(task.lab_every), parse_duration(task.lab_delay))
     started = time.perf_counter()
     history = read_plant([parts.probes[parts.probes.index < parts.cut], parts.labels.to_frame()])
     model = train(history, SensorSettings((), task.target, lab=lab)).model

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from imhoff.model_file import save_model
 from imhoff.report import render_report
-from imhoff.settings import SensorSettings
+from imhoff.settings import SensorSettings, report_path
 from imhoff.training import Trained
 from imhoff_edge.durations import format_duration
 from imhoff_edge.files import replacing
@@ -19,12 +19,6 @@ class Files:
     model: Path
     report: Path
     gateway: Path | None  # A draft of the settings, unless there were some already.
-
-
-def report_path(model: Path) -> Path:
-    return (
-        model.with_suffix(".html") if model.suffix.lower() != ".html" else model.with_suffix(".report.html")
-    )
 
 
 def save_outcome(trained: Trained, settings: SensorSettings, path: Path) -> Files:

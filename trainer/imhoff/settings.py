@@ -1,11 +1,13 @@
 """sensor.toml: what to read, what to estimate, and how."""
 
 from dataclasses import dataclass, field
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from imhoff.plant_files.options import LabOptions, ReadOptions
 from imhoff_edge.durations import Duration
+from imhoff_edge.errors import InputError
 from imhoff_edge.records import read_toml
 
 if TYPE_CHECKING:
@@ -31,6 +33,16 @@ class SensorSettings:
     read: ReadOptions = field(default_factory=ReadOptions)
     lab: LabOptions = field(default_factory=LabOptions)
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed must be from 0 to {2**32 - 1}.")
+        if self.solution is not None and not 0 <= self.solution <= 1:
+            raise InputError("--solution is a place on the Pareto front, from 0 to 1.")
+        if self.max_size is not None and self.max_size < 1:
+            raise InputError("--max-size must be above zero.")
+        if self.limit is not None and not isfinite(self.limit):
+            raise InputError("--limit must be a number.")
+
     def read_plant(self) -> "Plant":
         from imhoff.plant_files import read_plant
 
@@ -39,3 +51,9 @@ class SensorSettings:
 
 def load_settings(path: Path) -> SensorSettings:
     return read_toml(SensorSettings, path)
+
+
+def report_path(model: Path) -> Path:
+    return (
+        model.with_suffix(".html") if model.suffix.lower() != ".html" else model.with_suffix(".report.html")
+    )

@@ -25,17 +25,18 @@ ROWS_AT_ONCE = 512  # What the blocks work on stays in the processor's cache.
 
 
 def sigmoid(t: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-t, 700.0)))
+    y: Floats = 1 / (1 + np.exp(np.minimum(-t, 700.0)))
+    return y
 
 
 def morlet(t: Floats) -> Floats:
     return np.cos(MORLET_FREQUENCY * t) * np.exp(-0.5 * t * t)
 
 
-def softmax(t: Floats) -> Floats:
-    """Along the last axis. With the largest term at exp(0), no distance from the data gives 0/0."""
-    terms = np.exp(t - t.max(axis=-1, keepdims=True))
-    shares: Floats = terms / terms.sum(axis=-1, keepdims=True)
+def softmax(t: Floats, axis: int = -1) -> Floats:
+    """With the largest term at exp(0), no distance from the data gives 0/0."""
+    terms = np.exp(t - t.max(axis=axis, keepdims=True))
+    shares: Floats = terms / terms.sum(axis=axis, keepdims=True)
     return shares
 
 
@@ -91,14 +92,13 @@ def _block(block: Block) -> Layer:
 
 
 def _rules(rules: Rules, x: Floats) -> Floats:
-    distance = np.abs(x[:, None, :] - rules.c)
-    u = np.maximum(distance - rules.delta, 0.0)
-    l = distance + rules.delta
+    """Samples run along the last axis, which is the long one."""
+    distance, delta = np.abs(x.T.copy()[:, None] - rules.c.T[..., None]), rules.delta.T[..., None]
+    u, l = np.maximum(distance - delta, 0.0), distance + delta
     exponent = -0.5 / rules.s**2
-    p_upper = softmax(np.einsum("nji,nji,ji->nj", u, u, exponent))
-    p_lower = softmax(np.einsum("nji,nji,ji->nj", l, l, exponent))
-    z = x @ rules.a.T + rules.b
-    y: Floats = ((rules.q * p_upper + (1 - rules.q) * p_lower) * z).sum(axis=1, keepdims=True)
+    p_upper, p_lower = (softmax(np.einsum("ijn,ijn,ji->jn", t, t, exponent), axis=0) for t in (u, l))
+    z = rules.a @ x.T + rules.b[:, None]
+    y: Floats = ((rules.q * p_upper + (1 - rules.q) * p_lower) * z).sum(axis=0)[:, None]
     return y
 
 

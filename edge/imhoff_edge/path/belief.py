@@ -1,6 +1,7 @@
 """What the lab results so far say about the model's error, and how one more result changes that."""
 
 from dataclasses import dataclass
+from math import exp
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class Belief:
         foretold = raw + float(self.weights @ m @ h)
         reach = np.interp(foretold, band.levels, band.above if lab > foretold else band.below)
         missed = abs(lab - foretold) > stretch_for(rule, self.stretch, time - self.time) * reach
-        stretch = self.stretch * np.exp(BAND_RATE * (missed - 0.1) / 0.3)
+        stretch = self.stretch * exp(BAND_RATE * (bool(missed) - 0.1) / 0.3)
         stretch = min(max(stretch, BAND_LIMITS[0] * rule.narrowing), BAND_LIMITS[1])
         drift = self.drift + DRIFT_RATE * (min(max((lab - raw) / sd, -DRIFT_CLIP), DRIFT_CLIP) - self.drift)
         alarm = abs(drift) > rule.drift_limit * (DRIFT_CLEARS_AT if self.alarm else 1)

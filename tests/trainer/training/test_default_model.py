@@ -27,7 +27,7 @@ def trained():
 def test_lab_results_teach_a_law_that_holds_on_later_weeks(trained):
     out = estimates(trained.model, PROBES)
     assert trained.model.verdict.status == "usable"
-    assert later_error(trained.model) < 0.4
+    assert later_error(trained.model) < 0.15
     assert np.mean((out.lower < TRUTH) & (out.upper > TRUTH)) > 0.85
     assert np.mean(out.quality == Quality.GOOD) > 0.98
 
@@ -36,7 +36,7 @@ def test_weights_delays_and_directions_are_found(trained):
     influence = trained.fitted.influence
     (do, flow, ph), (do_delay, flow_delay, _) = influence.weights, influence.delays
     assert flow > do > 3 * ph
-    assert do_delay <= 1 < 2 <= flow_delay <= 8
+    assert (do_delay, flow_delay) == (0, 4)
     assert influence.slopes[0] < 0 < influence.slopes[1]
 
 
@@ -71,11 +71,11 @@ def test_an_upset_does_not_spoil_ordinary_days(trained):
     assert later_error(fit(probes[PAST], lab).model) < 0.6
 
 
-def test_a_probe_that_only_follows_the_season_does_not_wreck_the_estimate(trained):
+def test_a_probe_that_only_follows_the_season_does_not_wreck_the_estimate():
     probes = PROBES.assign(
         temperature=np.linspace(8, 22, len(PROBES)) + wander(np.random.default_rng(1), len(PROBES), 99) / 4
     )
-    assert later_error(fit(probes[PAST], LAB).model, probes) < 1.2 * later_error(trained.model)
+    assert later_error(fit(probes[PAST], LAB).model, probes) < 0.15
 
 
 def test_gaps_spikes_and_a_frozen_probe_are_trained_through(trained):
@@ -86,7 +86,7 @@ def test_gaps_spikes_and_a_frozen_probe_are_trained_through(trained):
 
 
 def test_sixty_results_are_enough():
-    assert later_error(fit(PROBES[PAST], LAB[-60:]).model) < 0.55
+    assert later_error(fit(PROBES[PAST], LAB[-60:]).model) < 0.25
 
 
 def test_composites_teach_the_daily_mean():
@@ -100,7 +100,7 @@ def test_composites_teach_the_daily_mean():
 def test_grabs_at_one_hour_teach_nothing_about_the_time_of_day():
     model = fit(PROBES[PAST], TRUTH[PAST][8::24]).model
     assert not model.dynamics.cycles.size
-    assert later_error(model) < 0.45
+    assert later_error(model) < 0.3
 
 
 def test_when_the_probes_know_nothing_the_estimate_follows_the_lab():

@@ -11,7 +11,6 @@ from imhoff.commands.reading_options import (
     lab_options,
     reading_options,
 )
-from imhoff_edge.errors import InputError
 from imhoff_edge.files import check_writable
 
 EXAMPLE = "imhoff predict nh4.imhoff march.csv --lab lab.csv -o estimates.csv"
@@ -38,9 +37,7 @@ def run(args: Namespace) -> None:
     from imhoff.prediction import predict
     from imhoff_edge.model.file import load_model
 
-    check_writable(args.output)
-    if args.output.resolve() in [file.resolve() for file in (args.model, *args.files, *(args.lab or ()))]:
-        raise InputError(f"{args.output} is one of the files to read. Give the estimates another name.")
+    check_writable(args.output, (args.model, *args.files, *(args.lab or ())))
     model, options = load_model(args.model), reading_options(args)
     with progress_bar("Reading") as progress:
         probes = read_plant(args.files, options)

@@ -12,13 +12,12 @@ from imhoff.commands.reading_options import (
     lab_options,
     reading_options,
 )
-from imhoff.settings import SensorSettings, load_settings
+from imhoff.settings import SensorSettings, load_settings, report_path
 from imhoff_edge.command_line import duration
 from imhoff_edge.errors import InputError
 from imhoff_edge.files import check_writable
 
 EXAMPLE = "imhoff train historian.csv lab.xlsx --target NH4-N -o nh4.imhoff --lab-delay 4h"
-_SETTINGS = ("target", "inputs", "exclude", "model", "select", "solution", "seed", "step", "max_size", "limit")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,9 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     settings = _settings(args)
-    check_writable(args.output)
-    if args.output.resolve() in [file.resolve() for file in (*settings.files, *args.files)]:
-        raise InputError(f"{args.output} is one of the files to train on. Give the model another name.")
+    for output in (args.output, report_path(args.output)):
+        check_writable(output, (*settings.files, *args.files))
     with progress_bar("Reading") as progress:
         plant = settings.read_plant()
         from imhoff.outcome import describe, save_outcome, summarise
@@ -81,7 +79,8 @@ def _settings(args: Namespace) -> SensorSettings:
         base = SensorSettings(tuple(args.files), args.target)
     else:
         raise InputError("Say what to estimate with --target NAME, or give a sensor.toml.")
-    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
+    names = vars(base).keys() - {"files", "read", "lab"}
+    given = {name: value for name, value in vars(args).items() if name in names and value is not None}
     return replace(base, **given, read=reading_options(args, base.read), lab=lab_options(args, base.lab))
 
 

@@ -51,8 +51,10 @@ class Charts:
         t = self._trial
         starts = np.linspace(0, len(t.times), min(len(t.times), POINTS), endpoint=False).astype(int)
         counts = np.diff(starts, append=len(t.times))
-        truth, *band = (np.add.reduceat(s, starts) / counts for s in (t.truth, t.estimate, t.lower, t.upper))
-        self._over_time(axes, t.times[starts], *band, results=(t.times[starts], truth))
+        truth, estimate, lower, upper = (
+            np.add.reduceat(s, starts) / counts for s in (t.truth, t.estimate, t.lower, t.upper)
+        )
+        self._over_time(axes, t.times[starts], estimate, lower, upper, results=(t.times[starts], truth))
 
     def close_up(self, axes: Axes) -> None:
         t, near = self._trial, self._trial.close_up

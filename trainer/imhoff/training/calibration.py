@@ -45,7 +45,7 @@ def calibrate(
 
 
 def _band(raw: Floats, errors: Floats, floor: float, samples: int) -> Band:
-    """Errors grow with the estimate, as far as they were seen to. With few results, a normal shape stands in."""
+    """Errors grow with the estimate, as far as they were seen to. With few results they count as normal."""
     size, level, belief = np.abs(errors).mean() + floor, raw.mean(), samples / (samples + 20)
     slope = belief * np.mean((raw - level) * np.abs(errors)) / (raw.var() + floor**2)
     levels = np.array([raw.min(), raw.max() + np.ptp(raw) + floor])

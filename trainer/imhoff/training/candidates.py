@@ -56,8 +56,6 @@ def check_model(settings: SensorSettings) -> None:
         raise InputError(f"There is no model {settings.model!r}.{hint}")
     if settings.solution is not None and not settings.model.startswith("wavelet"):
         raise InputError("--solution picks from a Pareto front, and only --model wavelet has one.")
-    if not 0 <= settings.seed < 2**32:
-        raise InputError(f"The seed must be from 0 to {2**32 - 1}.")
 
 
 def candidates_for(settings: SensorSettings, dense: bool) -> tuple[tuple[Candidate, ...], Regressor | None]:

@@ -48,9 +48,7 @@ def assemble(panel: Panel, past: Forecast, settings: SensorSettings) -> Fitted:
         fixed = model_size(model) - chain_size(model.network)
         shares = affordable(wanted, sizes, settings.max_size - fixed)
         if not shares.any():
-            raise InputError(
-                f"--max-size {settings.max_size} is too small for this model. Try {2 * (fixed + sizes.min())}."
-            )
+            raise InputError(f"--max-size {settings.max_size} is too small. Try {2 * (fixed + sizes.min())}.")
         model, influence = _model(panel, shares, past, settings)
     return Fitted(model, panel, shares, past, influence)
 

@@ -32,7 +32,7 @@ class Panel:
 def fit_panel(
     record: Record, cut: int, stop: int, settings: SensorSettings, done: Callable[[float], None]
 ) -> Panel:
-    """Learn from the first `cut` results, and estimate those up to `stop`. `done` is told each share of the work."""
+    """Learn from the first `cut` results, and estimate those up to `stop`. `done` hears of progress."""
     dense = len(record.results) >= DENSE_RESULTS
     sampled = in_service(record.results, record.lab_every)
     sampled = sampled[(sampled >= cut) & (sampled < stop)][-FORECAST_ROWS:]

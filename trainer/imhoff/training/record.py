@@ -78,8 +78,8 @@ def record_of(plant: Plant, settings: SensorSettings) -> Record:
     samples = plant.samples(target.name, settings.lab, probes_dated=readings.dated, default_delay=DAY)
     period, regular = _period(readings.times)
     step = settings.step or _step(period, regular, samples)
-    if step < SECOND:
-        raise InputError("The step must be at least 1s.")
+    if step < SECOND or (settings.step and step * MIN_RESULTS > np.ptp(readings.times)):
+        raise InputError(f"The step must be at least 1s, and the readings must span {MIN_RESULTS} steps.")
     if not regular:
         readings = plant.readings(names, _grid(readings.times, step))
     zone = None if readings.dated and plant.zone is None else plant.zone
@@ -89,11 +89,13 @@ def record_of(plant: Plant, settings: SensorSettings) -> Record:
     ) % step
     offsets, counts = np.unique(phases, return_counts=True)
 
-    results = _matched(samples, readings.times, np.isfinite(readings.values).any(axis=1), max(step, period))
+    results = _matched(
+        samples, readings.times, np.isfinite(np.fmax.reduce(readings.values, axis=1)), max(step, period)
+    )
     if len(results) < MIN_RESULTS:
         raise InputError(
-            f"Only {len(results)} of the {len(samples.values)} results of {target.name!r} fall at times with probe "
-            f"readings, and training needs {MIN_RESULTS}. 'imhoff inspect' shows each series' span."
+            f"Only {len(results)} of the {len(samples.values)} results of {target.name!r} fall at "
+            f"times with probe readings, and training needs {MIN_RESULTS}. 'imhoff inspect' shows the spans."
         )
     if unmatched := len(samples.values) - len(results):
         notes.append(
@@ -138,7 +140,7 @@ def _candidates(plant: Plant, target: Series, settings: SensorSettings) -> tuple
             if period > slowest:
                 probes = [other for other in probes if other is not probe]
                 notes.append(
-                    f"{probe.name} is not an input: a value every {format_duration(period)} is a lab's, not a probe's."
+                    f"{probe.name} is not an input: a value every {format_duration(period)} is a lab's."
                 )
     if not probes:
         raise InputError(f"The files hold no numeric series to estimate {target.name!r} from.")
@@ -174,8 +176,8 @@ def _grid(times: Ints, step: int) -> Ints:
     period = step // 4
     if (times[-1] - times[0]) // period > MAX_ROWS:
         raise InputError(
-            f"The readings span {(times[-1] - times[0]) // DAY} days, too many steps of {format_duration(step)}. "
-            "Look for a stray date with 'imhoff inspect', or set a longer --step."
+            f"The readings span {(times[-1] - times[0]) // DAY} days, too many steps of "
+            f"{format_duration(step)}. Look for a stray date with 'imhoff inspect', or set a longer --step."
         )
     return np.arange(-(-times[0] // period), -(-times[-1] // period) + 1) * period
 

@@ -1,4 +1,4 @@
-"""The features on offer: each input now, at a few lags and through a cascade of filters, and the time of day."""
+"""The features on offer: each input now, at lags and through a cascade of filters, and the time of day."""
 
 from collections.abc import Set
 from dataclasses import dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,9 @@ class Trial:
 
     @classmethod
     def joined(cls, trials: Sequence["Trial"]) -> "Trial":
-        names = vars(trials[0]).keys() - {"close_up"}
-        return replace(trials[-1], **{n: np.concatenate([vars(trial)[n] for trial in trials]) for n in names})
+        *series, close_ups = zip(*(vars(trial).values() for trial in trials), strict=True)
+        parts: tuple[Any, ...] = (*map(np.concatenate, series), close_ups[-1])
+        return cls(*parts)
 
     def error(self, estimate: Floats) -> float:
         return float(np.sqrt(np.mean((estimate - self.truth) ** 2)))
@@ -55,23 +57,28 @@ class Trial:
         return float(np.mean((self.lower <= self.truth) & (self.truth <= self.upper)))
 
 
-def in_service(results: Results, every: int, seed: int = 0) -> Ints:
+def in_service(results: Results, every: int) -> Ints:
     """Which results a lab would have made: all of its own, or one a period of an analyser's."""
     periods = (results.end - results.end[0]) // every
     if len(results) < 2 * (periods[-1] + 1):
         return np.arange(len(results))
     _, firsts, counts = np.unique(periods, return_index=True, return_counts=True)
-    chosen: Ints = firsts + np.random.default_rng(seed).integers(counts)
+    chosen: Ints = firsts + np.random.default_rng(0).integers(counts)
     return chosen
+
+
+def entered(results: Results, times: Ints, every: int, delay: int) -> list[LabResult]:
+    """The results in service, none of them known in time to correct its own estimate."""
+    labs = results[in_service(results, every)]
+    known = np.maximum(labs.end + delay, times[labs.last] + 1)
+    return list(map(LabResult, *(part.tolist() for part in (labs.start, labs.end, known, labs.values))))
 
 
 def run_trial(model: Model, record: Record, start: int, stop: int) -> Trial:
     """Score results start..stop of the record. No result is known to the estimate that it scores."""
     held_out, earlier = record.results[start:stop], record.results[:start]
-    labs = record.results[in_service(record.results[:stop], record.lab_every)]
-    known = np.maximum(labs.end + record.lab_delay, record.times[labs.last] + 1)
-    rows = zip(labs.start.tolist(), labs.end.tolist(), known.tolist(), labs.values.tolist(), strict=True)
-    results = [LabResult(*row) for row in rows if row[1] >= held_out.end[0]]
+    labs = entered(record.results[:stop], record.times, record.lab_every, record.lab_delay)
+    results = [result for result in labs if result.end >= held_out.end[0]]
 
     first = record.times.searchsorted(record.times[held_out.first.min()] - RUN_IN_STEPS * record.step)
     span = slice(first, held_out.last.max() + 1)
@@ -88,9 +95,8 @@ def run_trial(model: Model, record: Record, start: int, stop: int) -> Trial:
     lab = Lab(model.correction, model.band, model.step, model.lab_delay)
     lab.set_results(results)
     lab_only = lab.feed(times, np.full(len(times), mean), np.full(len(times), mean)).value
-    last_lab = np.concatenate([[mean], labs.values])[
-        np.maximum.accumulate(known).searchsorted(times, side="right")
-    ]
+    known = np.maximum.accumulate([result.known for result in labs])
+    last_lab = np.array([mean, *(result.value for result in labs)])[known.searchsorted(times, side="right")]
     estimate, lower, upper, raw, last_lab, lab_only = map(
         local.mean_of, (out.value, out.lower, out.upper, out.raw, last_lab, lab_only)
     )

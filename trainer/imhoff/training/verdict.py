@@ -39,7 +39,7 @@ class Judgement:
 
 
 def error_ratio(errors: Floats, baseline_errors: Floats) -> tuple[float, float, float]:
-    """The ratio of two RMSEs and its 5% and 95% points. Whole stretches are resampled, as errors come in runs."""
+    """The ratio of two RMSEs and its 5% and 95% points. Errors come in runs, so stretches are drawn."""
     starts = np.linspace(0, len(errors), min(BLOCKS, -(-len(errors) // 2)), endpoint=False).astype(int)
     ours, theirs = (np.add.reduceat(e**2, starts) + 1e-300 for e in (errors, baseline_errors))
     draws = np.random.default_rng(0).integers(len(starts), size=(DRAWS, len(starts)))
@@ -83,12 +83,10 @@ def _advice(status: Status, hardest: Comparison, trial: Trial, record: Record) -
     squares = np.sort((trial.estimate - trial.truth) ** 2)
     if status != "usable":
         if len(record.results) < 150:
-            advice.append(
-                f"Collect more lab results: {len(record.results)} is few. Vary the time of day of the samples."
-            )
+            advice.append(f"Collect more lab results: {len(record.results)} is few. Take them at all hours.")
         if hardest.ratio > 0.9:
             advice.append(
-                f"Add probes that bear more directly on {record.target}, or that lie closer to the sampling point."
+                f"Add probes that bear more directly on {record.target}, or lie nearer the sampling point."
             )
             advice.append(
                 "Check that the lab's sampling times are right, and on the same clock as the probes."

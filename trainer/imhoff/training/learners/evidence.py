@@ -1,6 +1,7 @@
 """Which inputs and which time scales matter, by the evidence of a Gaussian process.
 
-    K = 1 + sum_j a_j x_j x'_j + v0 exp(-sum_j b_j (x_j - x'_j)^2 / 2) + v1 e^(-|dt|/3) + v2 e^(-|dt|/30) + v3 I
+    K = 1 + sum_j a_j x_j x'_j + v0 exp(-sum_j b_j (x_j - x'_j)^2 / 2)
+        + v1 e^(-|dt|/3) + v2 e^(-|dt|/30) + v3 I
 
 log a_j and log b_j are sums of a term for the feature's input and one for its time scale, so a hundred
 features cost twenty parameters. The terms in dt, in lab periods, take up the drift that no probe explains.
@@ -76,14 +77,9 @@ class Evidence:
         return 0.5 * (z @ alpha + theta @ theta) + np.log(root.diagonal()).sum(), gradient + theta
 
     def best(self) -> Relevance:
-        options = {"maxiter": 40, "ftol": 1e-4}
+        start, bounds = np.zeros(self.size), [(-5, 5)] * self.size
         found = minimize(
-            self,
-            np.zeros(self.size),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(-5, 5)] * self.size,
-            options=options,
+            self, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 40, "ftol": 1e-4}
         )
         return self.relevance(found.x)
 

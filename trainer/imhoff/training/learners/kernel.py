@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.sparse import diags_array, eye_array, hstack, block_diag
+from scipy.sparse import block_diag, diags_array, eye_array, hstack
 from scipy.sparse.linalg import splu
 from scipy.stats import skew
 
@@ -80,11 +80,12 @@ def _logarithms(lesson: Lesson) -> Chain:
 def _main_axes(x: Floats, scales: Floats, limit: int) -> Floats:
     """Scaled by relevance, the features have few directions that count."""
     l, v = (part[..., ::-1] for part in np.linalg.eigh((x * scales).T @ (x * scales)))
-    return scales[:, None] * v[:, : min(limit, 1 + int(np.searchsorted(l.cumsum(), 0.998 * l.sum())))]
+    axes: Floats = scales[:, None] * v[:, : min(limit, 1 + int(l.cumsum().searchsorted(0.998 * l.sum())))]
+    return axes
 
 
 def _over_drift(columns: Floats, t: Floats, variances: Floats, noise: float) -> Floats:
-    """C^-1 columns, for C = the drifts' covariance + noise. Each drift is Markov, so its inverse is sparse."""
+    """C^-1 columns, for C = drifts + noise. Each drift is Markov, so its own inverse is sparse."""
     precisions = []
     for variance, lifetime in zip(variances, LIFETIMES, strict=True):
         keep = np.exp(-np.maximum(np.diff(t), 1e-4) / lifetime)
@@ -93,7 +94,9 @@ def _over_drift(columns: Floats, t: Floats, variances: Floats, noise: float) -> 
             innovations.T @ diags_array(1 / (variance * np.append(1, 1 - keep**2))) @ innovations
         )
     seen = hstack([eye_array(len(t))] * len(precisions), format="csr")
-    drifts = splu((noise * block_diag(precisions) + seen.T @ seen).tocsc()).solve(seen.T @ columns)
+    drifts = splu((noise * block_diag(precisions) + seen.T @ seen).tocsc()).solve(
+        np.tile(columns, (len(precisions), 1))
+    )
     remainder: Floats = (columns - seen @ drifts) / noise
     return remainder
 

@@ -1,4 +1,4 @@
-"""What a learner is given, and the two habits that keep it from learning a plant's drift as if it were law."""
+"""What a learner is given, and the two habits that keep it from taking a plant's drift for law."""
 
 from dataclasses import dataclass, replace
 
@@ -39,7 +39,8 @@ class Lesson:
         wander = np.std([part.mean(axis=0) for part in np.array_split(x, 6)], axis=0)
         shares = inputs == np.arange(d)[:, None]
         per_input = shares * (shares @ wander / np.maximum(shares.sum(axis=1), 1))[:, None]
-        return rng.standard_normal((count, d)) @ per_input
+        offsets: Floats = rng.standard_normal((count, d)) @ per_input
+        return offsets
 
     def slow_part(self, errors: Floats) -> Floats:
         """What lasts for a lab period or more. The lab correction follows that, so a learner need not."""

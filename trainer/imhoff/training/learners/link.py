@@ -1,4 +1,4 @@
-"""The scale on which a learner sees the target. Concentrations are skewed, and their upsets would rule a fit."""
+"""The scale on which a learner sees the target. Concentrations are skewed, and upsets would rule a fit."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -32,7 +32,7 @@ class Link:
 
     def back(self, variance: float) -> Chain:
         """From an estimate of z whose errors have this variance, to the mean of the target."""
-        spread, reach = variance * self.deviation**2, 0.5 * np.ptp(self.z) * self.deviation
+        spread, reach = variance * self.deviation**2, 0.2 * np.ptp(self.z) * self.deviation
         low, high = (self.mean + self.deviation * z for z in (self.z.min(), self.z.max()))
         low, high = max(low - reach, 0 if self.shape == "root" else -np.inf), high + reach
         shaped = Scale.of([0], -self.mean / self.deviation, self.deviation, low, high)

@@ -3,11 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imhoff.training.learners.lesson import Lesson
 from imhoff.training.learners.link import Link
-from imhoff_edge.arrays import Floats
 from imhoff_edge.model.blocks import Activation, Block, Chain, Dense
+
+Singles = NDArray[np.float32]
 
 STEPS = 2400
 BATCH = 128
@@ -59,14 +61,14 @@ class _Network:
         views = np.split(self.theta, np.cumsum([part.size for part in parts])[:-1])
         self.layers = [view.reshape(shape) for view, shape in zip(views, shapes, strict=True)]
 
-    def forward(self, x: Floats) -> list[Floats]:
+    def forward(self, x: Singles) -> list[Singles]:
         values = [x]
         for layer in self.layers:
             y = values[-1] @ layer[:-1] + layer[-1]
             values.append(y if layer is self.layers[-1] else np.maximum(y, 0, out=y))
         return values
 
-    def gradient(self, x: Floats, wanted: Floats) -> Floats:
+    def gradient(self, x: Singles, wanted: Singles) -> Singles:
         """Of Huber's loss."""
         *values, y = self.forward(x)
         delta, parts = np.clip(y - wanted[:, None], -HUBER, HUBER) / len(x), []

@@ -53,7 +53,7 @@ def trees(lesson: Lesson, rng: np.random.Generator) -> Chain:
 
 def _differences(plus: Ints, minus: Ints) -> Sum:
     """x[plus] - x[minus], where a `minus` of -1 takes nothing away."""
-    taken = Scale.of(np.maximum(minus, 0), gain=(minus >= 0) * 1.0)
+    taken = Scale.of(np.maximum(minus, 0), gain=np.where(minus >= 0, 1.0, 0.0))
     return Sum(np.array([1.0, -1.0]), ((Scale.of(plus),), (taken,)))
 
 

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test test-slow lint
+
+demo: .venv/run
+	$(BIN)/imhoff demo
+
+test: .venv/dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest -q -n auto -m "not slow"
+
+test-slow: .venv/dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest -q -n auto -m slow
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/run: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	touch $@ .venv/run

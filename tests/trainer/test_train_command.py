@@ -1,0 +1,129 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from imhoff.commands import main
+from imhoff.training.candidates import NAMES
+from imhoff_edge.model.file import load_model
+from imhoff_edge.settings.loading import load_settings
+from tests.trainer.training.plants import grabs, rmse, tank
+
+PROBES, TRUTH = tank(100)
+TRAIN = ["train", "probes.csv", "lab.csv", "--target", "nh4", "-o", "nh4.imhoff"]
+QUICK = ("adaboost-scn", "it2fnn", "wavelet", "linear")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    PROBES.to_csv("probes.csv")
+    grabs(TRUTH[: 80 * 24]).to_csv("lab.csv")
+    return tmp_path
+
+
+def predicted(*options):
+    assert main(["predict", "nh4.imhoff", "probes.csv", "-o", "out.csv", *options]) == 0
+    return pd.read_csv("out.csv", index_col="time", parse_dates=True)
+
+
+def test_training_writes_a_model_a_report_and_settings_that_load(folder, capsys):
+    assert main([*TRAIN, "--json", "--lab-delay", "4h"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["verdict"] == load_model("nh4.imhoff").verdict.status == "usable"
+    assert summary["files"] == {"model": "nh4.imhoff", "report": "nh4.html", "gateway": "gateway.toml"}
+    assert set(load_settings(folder / "gateway.toml").inputs) == set(PROBES)
+    table = predicted("--lab", "lab.csv")
+    assert list(table) == ["nh4", "lower", "upper", "quality"]
+    assert table.index.tolist() == PROBES.index.tolist()
+    assert rmse(table.nh4[80 * 24 :], TRUTH[80 * 24 :]) < 0.25 * TRUTH.std()
+
+
+def test_a_gateways_settings_are_never_overwritten(folder):
+    (folder / "gateway.toml").write_text("mine")
+    assert main([*TRAIN, "--model", "pls"]) == 0
+    assert (folder / "gateway.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in NAMES]
+)
+def test_every_model_trains_and_gives_the_same_on_both_back_ends(name):
+    assert main([*TRAIN, "--model", name]) == 0
+    flat, onnx = predicted().nh4, predicted("--backend", "onnx").nh4
+    np.testing.assert_allclose(flat, onnx, rtol=0, atol=1e-9)
+    if not name.endswith("-paper"):
+        assert rmse(flat[80 * 24 :], TRUTH[80 * 24 :]) < 0.8 * TRUTH.std()
+
+
+def test_pca_keeps_six_inputs():
+    PROBES.assign(**{f"tag{i}": tank(100, i)[0].ph for i in range(1, 7)}).to_csv("probes.csv")
+    assert main([*TRAIN, "--model", "it2fnn", "--select", "pca"]) == 0
+    names = [item.name for item in load_model("nh4.imhoff").inputs]
+    assert len(names) == 6
+    assert "do" in names
+
+
+def test_the_user_picks_from_the_pareto_front():
+    ends = []
+    for place in ("0", "1"):
+        assert main([*TRAIN, "--model", "wavelet", "--solution", place]) == 0
+        ends.append(predicted().nh4)
+    assert rmse(*ends) > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["train", "nothing.csv", *TRAIN[3:]], "nothing.csv"),
+        ([*TRAIN, "--target", "nh3"], "Did you mean 'nh4'"),
+        ([*TRAIN, "--inputs", "do,flwo"], "Did you mean 'flow'"),
+        ([*TRAIN, "--inputs", "do,nh4"], "cannot be an input too"),
+        ([*TRAIN, "--model", "wavlet"], "Did you mean 'wavelet'"),
+        ([*TRAIN, "--solution", "0.5"], "--model wavelet"),
+        ([*TRAIN, "--model", "wavelet", "--solution", "7"], "from 0 to 1"),
+        ([*TRAIN, "--seed", "-1"], "seed"),
+        ([*TRAIN, "--max-size", "0"], "--max-size"),
+        ([*TRAIN, "--limit", "nan"], "--limit"),
+        ([*TRAIN, "--step", "400d"], "step"),
+        ([*TRAIN, "--lab-delay", "4"], "a number and a unit"),
+        ([*TRAIN, "-o", "lab.csv"], "one of the files to read"),
+        ([*TRAIN, "-o", "no/such/nh4.imhoff"], "does not exist"),
+        (["train", "probes.csv", "-o", "nh4.imhoff"], "--target"),
+        (["predict", "lab.csv", "probes.csv", "-o", "out.csv"], "lab.csv is damaged"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_nothing_behind(words, named, capsys):
+    assert main(words) == 2
+    message = capsys.readouterr().err
+    assert named in message
+    assert message.count("\n") <= 2
+    assert sorted(os.listdir()) == ["lab.csv", "probes.csv"]  # noqa: PTH208
+
+
+def test_a_misspelt_setting_is_named(folder, capsys):
+    (folder / "sensor.toml").write_text('files = ["probes.csv", "lab.csv"]\ntarget = "nh4"\nmodle = "scn"')
+    assert main(["train", "sensor.toml", "-o", "nh4.imhoff"]) == 2
+    assert "'modle'. Did you mean 'model'?" in capsys.readouterr().err
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing_behind(folder):
+    TRUTH.to_csv("lab.csv")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "imhoff", *TRAIN]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as training:
+        shown = b""
+        while b"Fitting" not in shown:
+            shown += os.read(ours, 4096)
+        training.send_signal(signal.SIGINT)
+        while b"interrupted" not in shown:
+            shown += os.read(ours, 4096)
+    assert training.returncode == 1
+    assert b"Traceback" not in shown
+    assert sorted(path.name for path in folder.iterdir()) == ["lab.csv", "probes.csv"]
