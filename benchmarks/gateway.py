@@ -5,6 +5,7 @@ python -m benchmarks.gateway [--seconds 20] [--rounds 3]
 
 import argparse
 import http.client
+import logging
 import math
 import selectors
 import socket
@@ -215,6 +216,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20, help="of each run")
     parser.add_argument("--rounds", type=int, default=3, help="the table has their median")
     args = parser.parse_args()
+    logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as name:
         measure(Cabinet(Path(name)), args.seconds, args.rounds)
 

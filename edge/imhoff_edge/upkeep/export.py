@@ -92,7 +92,7 @@ def _results(entries: Iterable[Entry], names: Sequence[str], zone: tzinfo) -> It
 
 
 def _cell(column: Column, value: float) -> str:
-    return "" if math.isnan(value) else _QUALITIES[value] if column[0] == "quality" else f"{value:.8g}"
+    return "" if math.isnan(value) else _QUALITIES[value] if column[0] == "quality" else f"{value:.7g}"
 
 
 def _iso(time: int, zone: tzinfo) -> str:

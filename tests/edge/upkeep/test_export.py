@@ -63,7 +63,7 @@ def test_the_trainer_reads_the_step_means_and_the_results_as_they_were(settings,
     )
     readings = plant.readings(["do", FLOW])
     assert readings.times.tolist() == TIMES[4::5].tolist()
-    np.testing.assert_allclose(readings.values, np.nanmean(READINGS.reshape(-1, 5, 2), axis=1), 1e-7)
+    np.testing.assert_allclose(readings.values, np.nanmean(READINGS.reshape(-1, 5, 2), axis=1), 1e-6)
     samples = plant.samples("nh4", LabOptions(), probes_dated=False, default_delay=0)
     assert list(zip(samples.start, samples.end, samples.known, samples.values, strict=True)) == RESULTS
 
