@@ -79,7 +79,7 @@ def _block(block: Block) -> Layer:
         case Scale(columns, offset, gain, low, high):
             return lambda x: np.minimum(np.maximum((x.take(columns, axis=1) - offset) * gain, low), high)
         case Dense(weights, bias):
-            return lambda x: x @ weights + bias
+            return lambda x: np.add(y := x @ weights, bias, out=y)
         case Activation(function):
             return FUNCTIONS[function]
         case Rules():

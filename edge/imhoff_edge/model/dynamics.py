@@ -7,7 +7,7 @@ import numpy as np
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.model.blocks import Chain, Scale, chain_width, require, require_indices, require_numbers
 
-MAX_LAG = 4096
+MAX_LAG = MAX_FILTERS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,7 @@ class Dynamics:
         require(self.lag_channels.shape == self.lag_steps.shape == (lags,), "the lags do not match")
         require_indices(self.lag_channels, channels)
         require_indices(self.lag_steps - 1, MAX_LAG)
+        require(filters <= MAX_FILTERS, f"there are over {MAX_FILTERS} filters")
         require_numbers((filters,), self.filter_gains)
         require(self.filter_sources.shape == (filters,), "the filters do not match")
         require_indices(self.filter_sources, channels + np.arange(filters))

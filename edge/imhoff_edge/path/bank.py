@@ -1,7 +1,5 @@
 """The lags and filters of a model's dynamics, with their state."""
 
-from math import isqrt
-
 import numpy as np
 
 from imhoff_edge.arrays import Floats, Ints
@@ -9,25 +7,36 @@ from imhoff_edge.backends.flat import compile_chain
 from imhoff_edge.model.blocks import chain_width
 from imhoff_edge.model.dynamics import Dynamics
 
+Columns = Ints | slice
+
 LONGEST_GAP = 16  # Across a gap the last values are held, for at most this many steps.
+STRETCH = 16
+_AGES = np.abs(np.arange(STRETCH)[:, None] - np.arange(STRETCH))
 
 
-def smooth(u: Floats, gain: Floats, start: Floats) -> Floats:
-    """f_t = f_(t-1) + gain (u_t - f_(t-1)) down each column, in 2 sqrt(n) array operations."""
+def smooth(u: Floats, gain: float, start: Floats) -> Floats:
+    """f_t = f_(t-1) + gain (u_t - f_(t-1)) down each column."""
+    return _decayed_sums(gain * u, 1 - gain, start)
+
+
+def _decayed_sums(u: Floats, keep: float, start: Floats) -> Floats:
+    """f_t = keep f_(t-1) + u_t. Within a stretch that is a matrix product. The ends obey the same law."""
     n, width = u.shape
-    keep = 1 - gain
     if n == 1:
-        return keep * start + gain * u
-    length = isqrt(n)
-    f = np.zeros((-(-n // length), length, width))
-    np.multiply(u, gain, out=f.reshape(-1, width)[:n])
-    for j in range(1, length):  # Every stretch as if it started from 0,
-        f[:, j] += keep * f[:, j - 1]
-    decay = keep ** np.arange(1, length + 1)[:, None]
-    for stretch in f:  # then with what is left of the stretch before it.
-        stretch += decay * start
-        start = stretch[-1]
+        return keep * start + u
+    stretches = np.zeros((-(-n // STRETCH), STRETCH, width))
+    stretches.reshape(-1, width)[:n] = u
+    weights = np.tril(keep**_AGES)
+    ends = _decayed_sums(weights[-1] @ stretches, keep**STRETCH, start)
+    stretches[0, 0] += keep * start
+    stretches[1:, 0] += keep * ends[:-1]
+    f: Floats = weights @ stretches
     return f.reshape(-1, width)[:n]
+
+
+def _run(columns: Ints) -> Columns:
+    """A slice where that will do, since it copies nothing."""
+    return slice(columns[0], columns[-1] + 1) if (np.diff(columns) == 1).all() else columns
 
 
 class Bank:
@@ -49,14 +58,13 @@ class Bank:
         depths = [0] * self._channels
         for source in dynamics.filter_sources.tolist():
             depths.append(depths[source] + 1)
-        # Filters that can run at once, as (their columns, their sources' columns, gains) among the features.
-        self._stages: list[tuple[Ints, Ints, Floats]] = []
+        # Filters that can run at once, as (their columns, their sources' columns, gain) among the features.
         sources = dynamics.filter_sources + self._lags * (dynamics.filter_sources >= self._channels)
-        for depth in range(1, max(depths) + 1):
-            stage = np.flatnonzero(np.array(depths[self._channels :]) == depth)
-            self._stages.append(
-                (stage + self._channels + self._lags, sources[stage], dynamics.filter_gains[stage])
-            )
+        kinds = list(zip(depths[self._channels :], dynamics.filter_gains.tolist(), strict=True))
+        self._stages: list[tuple[Columns, Columns, float]] = []
+        for kind in sorted(set(kinds)):
+            stage = np.flatnonzero([other == kind for other in kinds])
+            self._stages.append((_run(stage + self._channels + self._lags), _run(sources[stage]), kind[1]))
 
         self._open = np.full(self._channels, np.nan)  # The channels at the latest reading.
         self._closed = np.zeros((int(dynamics.lag_steps.max(initial=1)), self._channels))
@@ -87,7 +95,7 @@ class Bank:
             remembered -= (1 - progress)[:, None] * (remembered - pasts[position])
         features[:, : self._channels] = v
         for columns, sources, gain in self._stages:
-            features[:, columns] = (1 - gain) * features.take(columns, 1) + gain * features.take(sources, 1)
+            features[:, columns] = (1 - gain) * features[:, columns] + gain * features[:, sources]
         if self._turns.size:
             angles = week_seconds[:, None] * self._turns
             features[:, pasts.shape[1] :] = np.concatenate([np.sin(angles), np.cos(angles)], axis=1)
@@ -103,6 +111,6 @@ class Bank:
         rows = np.arange(len(self._closed) + 1, len(closed) + 1)[:, None] - self._dynamics.lag_steps
         new[:, self._channels : self._channels + self._lags] = closed[rows, self._dynamics.lag_channels]
         for columns, sources, gain in self._stages:
-            new[:, columns] = smooth(new.take(sources, 1), gain, self._pasts[1].take(columns))
+            new[:, columns] = smooth(new[:, sources], gain, self._pasts[1, columns])
         self._closed[:], self._pasts[:] = closed[len(v) :], pasts[-2:]
         return pasts

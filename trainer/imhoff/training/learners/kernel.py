@@ -102,8 +102,16 @@ def _over_drift(columns: Floats, t: Floats, variances: Floats, noise: float) -> 
 
 
 def _surface(project: Dense, centres: Floats, heights: Floats) -> Chain:
-    """-|u - c|^2 / 2 is linear in u and in u squared, so bells are made of the ordinary blocks."""
-    cross = (Dense(centres.T.copy(), -0.5 * (centres**2).sum(axis=1)),)
-    norm = Dense(np.full((centres.shape[1], 1), -0.5), np.zeros(1))
-    square = (Activation("square"), norm, Dense(np.ones((1, len(centres))), np.zeros(len(centres))))
-    return project, Sum(np.ones(2), (cross, square)), Activation("exp"), Dense(heights[:, None], np.zeros(1))
+    """-|u - c|^2 / 2 is linear in [u, |u|^2], so bells are made of the ordinary blocks."""
+    count, n = centres.shape
+    last = np.eye(n + 1)[n]
+    u = (Scale.of([*range(n), 0], gain=1 - last),)
+    norm = Activation("square"), Dense(np.ones((n, 1)), np.zeros(1)), Scale.of([0] * (n + 1), gain=last)
+    exponents = Dense(np.vstack([centres.T, np.full(count, -0.5)]), -0.5 * (centres**2).sum(axis=1))
+    return (
+        project,
+        Sum(np.ones(2), (u, norm)),
+        exponents,
+        Activation("exp"),
+        Dense(heights[:, None], np.zeros(1)),
+    )

@@ -34,11 +34,11 @@ def network(lesson: Lesson, rng: np.random.Generator, *, layers: int, decay: flo
     net = _Network([p, *[hidden] * layers, 1], rng)
     wanted, mean, square = link.z.astype(np.float32), np.zeros_like(net.theta), np.zeros_like(net.theta)
     for step in range(1, STEPS + 1):
-        if step % 150 == 0:
+        if step % 400 == 0:
             wanted[:] = link.z - SLOW_SHARE * lesson.slow_part(link.z - net.forward(x)[-1][:, 0])
         rows, start = rng.integers(n, size=BATCH), rng.integers(len(shakes) - BATCH)
         gradient = net.gradient(x[rows] + shakes[start : start + BATCH], wanted[rows])
-        mean += 0.1 * (gradient - mean)
+        mean += 0.1 * (gradient + 1e-15 - mean)  # Dead units must not fade into slow, subnormal numbers.
         square += 0.01 * (gradient * gradient - square)
         rate = RATE * min(step / 30, 1 - step / STEPS)
         net.theta -= rate * (mean / (np.sqrt(square) + 1e-8) + decay * net.theta)

@@ -34,6 +34,7 @@ def trees(lesson: Lesson, rng: np.random.Generator) -> Chain:
 
     rounds = int(np.clip((lesson.size - 20 * p) // (3 << depth), 1, ROUNDS))
     rate, errors, grown = min(RATE * ROUNDS / rounds, 0.5), np.tile(link.z, (copies, 1)), []
+    by_column = np.asfortranarray(x)  # A tree reads few columns.
     state = np.random.RandomState(rng.integers(2**31))
     for _ in range(rounds):
         wanted = (errors - SLOW_SHARE * lesson.slow_part(errors.mean(axis=0))).ravel()
@@ -42,7 +43,7 @@ def trees(lesson: Lesson, rng: np.random.Generator) -> Chain:
             max_depth=depth, min_samples_leaf=leaf, max_features=FEATURES, random_state=state
         )
         tree.fit(np.asfortranarray(x[rows]), wanted[rows], check_input=False)
-        errors -= rate * tree.tree_.predict(x).reshape(errors.shape)
+        errors -= rate * tree.tree_.predict(by_column).reshape(errors.shape)
         grown.append(_complete(tree.tree_, depth))
 
     columns, thresholds, leaves = map(np.array, zip(*grown, strict=True))

@@ -1,0 +1,1 @@
+"""Every feature, through each way that users call it, on inputs of three sizes."""
