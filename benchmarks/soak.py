@@ -41,7 +41,7 @@ from imhoff_sim.recording import Recording
 from imhoff_sim.scenario import LINK_KINDS, Fault, ProbeKind, Scenario
 
 START, STEP = 20_200 * DAY, 15 * MINUTE
-FILLED = 50 * DAY  # By then the lab correction remembers all that it ever will.
+FILLED = 50 * DAY  # By then the lab correction holds as much as it ever will.
 MOST_GROWTH = 1.0  # MiB.
 _PROBE_KINDS: tuple[ProbeKind, ...] = ("nan", "freeze", "spikes")
 

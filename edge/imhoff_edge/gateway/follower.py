@@ -1,6 +1,7 @@
 """A gateway on the bench: its devices and its clock are a simulator's. `imhoff_edge.bench` has the rules."""
 
 import logging
+import math
 import socket
 import time
 from collections.abc import Sequence
@@ -81,7 +82,7 @@ class _Session:
         self._gateway = Gateway(settings, posts, zone_of, simulated=True)
         opened.callback(self._gateway.close, save=False)
         self._servers = Servers(self._gateway, opened)
-        self._ledger = Ledger(settings.state_dir)
+        self._ledger = Ledger(settings.state_dir, since=math.inf)
         self._buses = find_buses(settings.devices, settings.inputs)
         for bus in self._buses:
             opened.callback(bus.client.close)

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
 
+from imhoff_edge.durations import WEEK
 from imhoff_edge.gateway.lineup import Lineup, Post, load_lineup
 from imhoff_edge.gateway.runner import Results, Runner
 from imhoff_edge.gateway.station import Crew
@@ -65,7 +66,7 @@ class Keeper:
 
     def look(self, now: Callable[[], int]) -> None:
         """`now` gives the time of the latest poll."""
-        self.read_ledger()
+        self._remember(now(), [runner for crew in self._crews.values() for runner in crew.runners])
         if self._stamp == (stamp := self._shelf.stamp()):
             return
         self._stamp = stamp
@@ -74,11 +75,19 @@ class Keeper:
             self._note(post, lineup.fault)
             running = {runner.model.id: runner for runner in old.runners}
             if lineup.latest and (crew := self._crew(post, lineup, running)) != old:
+                self._remember(now(), [r for each in (crew, *self._crews.values()) for r in each.runners])
                 for runner in set(crew.runners) - set(old.runners):
                     self.warm(runner, until := now())
                     runner.replay(self._recorder.history(runner.columns, until + 1, now()))
                 self._crews[post] = crew
                 self.reliefs.append((post, crew))
+
+    def _remember(self, now: int, runners: list[Runner]) -> None:
+        """Hold only the results that can still matter, so that memory does not grow with the years."""
+        oldest = now - max(runner.sensor.memory for runner in runners)
+        if not self._ledger.since <= oldest <= self._ledger.since + 2 * WEEK:
+            self._ledger = Ledger(self._settings.state_dir, since=oldest - WEEK)
+        self.read_ledger()
 
     def _crew(self, post: Post, lineup: Lineup, running: dict[str, Runner]) -> Crew:
         def runner(model: Model) -> Runner:

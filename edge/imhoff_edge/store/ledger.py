@@ -7,6 +7,7 @@ says how that entry stands. Damage to a line touches no other. Any process may a
 import hashlib
 import json
 import logging
+import math
 import os
 import zlib
 from dataclasses import asdict, dataclass, replace
@@ -33,10 +34,10 @@ class Entry:
 
 
 class Ledger:
-    """Each thread should have its own. A running gateway sees a new line at its next poll."""
+    """Each thread should have its own. It holds in memory only the entries sampled from `since` on."""
 
-    def __init__(self, state_dir: Path) -> None:
-        self.path = state_dir / FILE_NAME
+    def __init__(self, state_dir: Path, since: float = -math.inf) -> None:
+        self.path, self.since = state_dir / FILE_NAME, since
         self._entries: dict[str, Entry] = {}
         self._seen: tuple[int, int] | None = None  # The file's inode and size,
         self._done = 0  # and the end of its last whole line.
@@ -92,7 +93,8 @@ class Ledger:
             fields = json.loads(line[9:])
             if fields.pop("format") > FORMAT:
                 raise StoreError(f"{self.path} has a format newer than {FORMAT}. Upgrade Imhoff.")
-            self._entries[fields["id"]] = Entry(**fields | {"result": LabResult(*fields["result"])})
+            if (result := LabResult(*fields["result"])).end >= self.since:
+                self._entries[fields["id"]] = Entry(**fields | {"result": result})
 
     def _write(self, entry: Entry) -> Entry:
         # The first line end closes whatever a power cut left of the line before.

@@ -155,6 +155,13 @@ def test_an_installed_model_that_rots_gives_way_to_the_one_before_and_says_so(ca
     assert cabinet.poll().served.reasons == 0
 
 
+def test_old_results_leave_memory_and_come_back_with_the_clock(cabinet):
+    keeper, now = cabinet.gateway.keeper, int(TIMES[100])
+    for days, held in ((40, [RESULT]), (70, None), (1, [RESULT])):
+        keeper.look(lambda days=days: now + days * DAY)
+        assert keeper.results.get("nh4") == held
+
+
 def test_a_saved_state_of_another_layout_is_worked_out_again(cabinet, monkeypatch):
     snapshot = Sensor.snapshot
     monkeypatch.setattr(Sensor, "snapshot", lambda own: snapshot(own) | {"signal": own._sealed(bytes(800))})
