@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from itertools import chain
 
 import numpy as np
 
@@ -111,14 +112,14 @@ class Sensor:
     def snapshot(self) -> dict[str, bytes]:
         """The state, in parts of which few change from one minute to the next."""
         parts = {"signal": np.concatenate([part.ravel() for part in self._state]), "lab": self._lab.packed()}
-        parts |= {f"trace/{number}": page for number, page in self._lab.trace.pages()}
-        return {name: self._sealed(numbers.astype("<f8").tobytes()) for name, numbers in parts.items()}
+        pages = ((f"trace/{number}", page) for number, page in self._lab.trace.pages())
+        return {name: self._sealed(x.astype("<f8").tobytes()) for name, x in chain(parts.items(), pages)}
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
         """Resume from a snapshot, before any row is fed. After an error the sensor is as it was."""
         if not {"signal", "lab"} <= parts.keys() or any(self._sealed(p[4:]) != p for p in parts.values()):
             raise InputError("The saved state is damaged, or belongs to another model.")
-        numbers = {name: np.frombuffer(part[4:], "<f8") for name, part in parts.items()}
+        numbers = {name: np.frombuffer(part, "<f8", offset=4) for name, part in parts.items()}
         signal = np.split(numbers.pop("signal"), np.cumsum([part.size for part in self._state])[:-1])
         for part, saved in zip(self._state, signal, strict=True):
             part[...] = saved.reshape(part.shape)
