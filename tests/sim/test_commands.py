@@ -17,6 +17,7 @@ from imhoff_edge.model.file import load_model
 from imhoff_edge.path.quality import Reason
 from imhoff_edge.settings.links import Endpoint
 from imhoff_sim.plc import Plc
+from tests.edge.web.visitor import Visitor
 from tests.sim.plant import recording_of, write_csv, write_gateway
 
 
@@ -126,6 +127,22 @@ class Reader(io.StringIO):
             with build_opener(ProxyHandler({})).open(found[1], timeout=30) as reply:
                 self.page = reply.read()
         return super().write(text)
+
+
+class Operator(io.StringIO):
+    """A user who tries the form."""
+
+    def write(self, text):
+        if found := re.search(r"Status page: +http://(\S+)/ .*: (\S+)\)", text):
+            assert Visitor(*found.groups()).post("/lab", value=3, sampled="now", confirm=True).status == 200
+        return super().write(text)
+
+
+@pytest.mark.slow
+def test_a_result_entered_on_the_demos_page_is_no_failure(tmp_path):
+    with redirect_stdout(Operator()) as operator:
+        assert main(["demo", "--seconds", "1", "-o", str(tmp_path)]) == 0
+    assert "Lab results were changed on the page" in operator.getvalue()
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,7 +13,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import HOUR, MINUTE
+from imhoff_edge.gateway.installing import install
 from imhoff_edge.store.ledger import Ledger
+from imhoff_sim.rig import Rig
+from tests.edge.gateway.plant import write_model, write_settings
 from tests.edge.web.visitor import HOSTILE, NOW, a_day_on_the_bench
 
 FLAGS = "gpu quic background-networking component-update sync"
@@ -116,6 +120,30 @@ def test_it_says_when_the_gateway_hangs_or_is_gone(opened):
     rig.gateway.close()
     expect(page.get_by_role("alert")).to_be_in_viewport()
     expect(page).to_have_title("No contact · Imhoff")
+
+
+def test_it_shows_several_sensors_and_a_shadow_from_before_the_first_poll(browser, tmp_path):
+    write_model(tmp_path / "nh4.imhoff")
+    write_model(tmp_path / "cod.imhoff", inputs=("flow",), target="cod")
+    shadow = write_model(tmp_path / "new.imhoff", inputs=("flow", "do"))
+    second = '[[sensors]]\nmodel = "cod.imhoff"\naddress = 32\non_bad = "nan"\n[web]'
+    with (
+        Rig(write_settings(tmp_path, more=second), timeout=20_000) as rig,
+        closing(browser.new_page()) as page,
+    ):
+        page.goto(f"http://{rig.ready.web}/")
+        expect(page.locator("#block-32 .band")).to_have_text(
+            "No estimate yet. The PLC reads NaN, marked bad."
+        )
+        expect(page.locator("#plc")).to_have_text("No PLC has read it yet")
+        install(replace(rig.settings, state_dir=rig.state_dir), tmp_path / "new.imhoff", shadow=True)
+        rig.instruments.set({"do": 2.0, "flow": 4.0})
+        rig.poll(NOW)
+        expect(page.locator("nav a")).to_have_text(["nh4 7.00 mg/L Good", "cod 9.00 mg/L Good"])
+        expect(page.locator("#block-0 .in-shadow")).to_contain_text(
+            f"{shadow.id[:8]} runs in shadow, and gives 10.0"
+        )
+        expect(page.locator("svg .shadow")).to_have_count(1)
 
 
 ATTEMPTS = """async ([site, token]) => {
