@@ -7,7 +7,9 @@ from imhoff_edge.gateway.follower import follow
 from imhoff_edge.gateway.process import Stop
 from imhoff_edge.settings.links import Endpoint
 from imhoff_edge.settings.loading import load_settings
+from imhoff_edge.store import history
 
 if __name__ == "__main__":
+    history.RECENT_RUNS = 100  # In service old polls are thinned from the second day on. So they are here.
     settings, bench, state_dir = sys.argv[1:]
     follow(load_settings(Path(settings)), Endpoint.parse(bench), Stop(), Path(state_dir))
