@@ -29,7 +29,7 @@ def measure_ours(parts: Split) -> Ours:
     lab = LabOptions(parse_duration(task.lab_every), parse_duration(task.lab_delay))
     started = time.perf_counter()
     history = read_plant([parts.probes[parts.probes.index < parts.cut], parts.labels.to_frame()])
-    model = train(history, SensorSettings((), task.target, lab=lab)).model
+    model = train(history, SensorSettings(task.target, lab=lab)).model
     seconds = time.perf_counter() - started
 
     def estimates(results: pd.Series | None) -> pd.DataFrame:

@@ -19,7 +19,7 @@ def trained():
 
 def test_the_report_reads_well_offline_and_names_stay_text(trained, browser, tmp_path):
     (path := tmp_path / "report.html").write_text(
-        render_report(trained, SensorSettings((), "nh4", limit=7)), "utf-8"
+        render_report(trained, SensorSettings("nh4", limit=7)), "utf-8"
     )
     page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
     page.on("request", lambda request: requests.append(request.url))

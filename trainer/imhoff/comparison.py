@@ -10,7 +10,7 @@ from imhoff.plant_files.typos import suspected_typos
 from imhoff.plant_files.zones import to_utc, to_wall
 from imhoff.settings import SensorSettings
 from imhoff.training.record import Record, Results, record_of
-from imhoff.training.trial import in_service
+from imhoff.training.trial import entered
 from imhoff.training.verdict import MIN_TRIAL, WORTHWHILE, error_ratio
 from imhoff_edge.arrays import Bools, Floats
 from imhoff_edge.durations import HOUR
@@ -64,15 +64,13 @@ def compare(old: Model, new: Model, plant: Plant, options: LabOptions | None = N
     options = options or LabOptions()
     delay = old.lab_delay if options.delay is None else options.delay
     inputs = tuple(dict.fromkeys(item.name for item in (*old.inputs, *new.inputs)))
-    record = record_of(plant, SensorSettings((), old.target.name, inputs, lab=options))
+    record = record_of(plant, SensorSettings(old.target.name, inputs=inputs, lab=options))
     results, seen_until = record.results, max(_seen_until(model, plant.zone) for model in (old, new))
     later = (results.start >= seen_until) & (results.end > seen_until)
     wild = suspected_typos(results.values)
 
-    labs = results[~wild][in_service(results[~wild], options.every or record.lab_every)]
-    known = np.maximum(labs.end + delay, record.times[labs.last] + 1)  # None corrects its own estimate.
-    entered = list(map(LabResult, *(part.tolist() for part in (labs.start, labs.end, known, labs.values))))
-    outs = [_replayed(model, plant, record, entered) for model in (old, new)]
+    labs = entered(results[~wild], record.times, options.every or record.lab_every, delay)
+    outs = [_replayed(model, plant, record, labs) for model in (old, new)]
     unseen = results[later & ~wild]
     answers = [unseen.mean_of((out.quality != Quality.BAD) * 1.0) >= 0.5 for out in outs]
     if len(scored := unseen[answers[0] & answers[1]]) < MIN_TRIAL:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SensorSettings:
-    files: tuple[Path, ...]
     target: str
+    files: tuple[Path, ...] = ()
     inputs: tuple[str, ...] = ()
     """With none given, every other numeric series is a candidate."""
     exclude: tuple[str, ...] = ()
@@ -46,6 +46,10 @@ class SensorSettings:
     def read_plant(self) -> "Plant":
         from imhoff.plant_files import read_plant
 
+        if not self.files:
+            raise InputError(
+                'The settings name no files. Add a line such as files = ["historian.csv", "lab.xlsx"].'
+            )
         return read_plant(self.files, self.read)
 
 

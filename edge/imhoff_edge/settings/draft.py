@@ -33,7 +33,7 @@ def draft_settings(model: Model, model_path: PurePath | str, timezone: str | Non
     return Template(head).substitute(fields) + "".join(inputs) + Template(tail).substitute(fields)
 
 
-_UNUSABLE = 'accept_unusable = true  # Its verdict is "not usable". It is always served as uncertain.\n'
+_UNUSABLE = '# accept_unusable = true  # A model that is "not usable" runs only with this, as uncertain.\n'
 
 
 def _quoted(text: str) -> str:

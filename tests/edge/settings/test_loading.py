@@ -128,4 +128,4 @@ def test_a_draft_loads_whatever_the_names(tmp_path, names, status):
     (sensor,) = draft.sensors
     assert (list(draft.inputs), draft.timezone) == (inputs, "Europe/Berlin")
     assert (sensor.model, sensor.integer_scale) == (tmp_path / "a $b/m.imhoff", 100)
-    assert sensor.accept_unusable == (status == "not usable")
+    assert not sensor.accept_unusable

@@ -9,7 +9,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import HOUR, MINUTE
@@ -19,15 +19,7 @@ from imhoff_sim.rig import Rig
 from tests.edge.gateway.plant import write_model, write_settings
 from tests.edge.web.visitor import HOSTILE, NOW, a_day_on_the_bench
 
-FLAGS = "gpu quic background-networking component-update sync"
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(tool):
-    flags = ["--no-first-run", *(f"--disable-{name}" for name in FLAGS.split())]
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=tool("chromium"), args=flags)
 
 
 @pytest.fixture

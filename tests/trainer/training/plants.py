@@ -32,7 +32,7 @@ def grabs(truth, noise=0.1, seed=0):
 
 
 def fit(probes, results, **settings):
-    return train(read_plant([probes, results.to_frame()]), SensorSettings((), results.name, **settings))
+    return train(read_plant([probes, results.to_frame()]), SensorSettings(results.name, **settings))
 
 
 def estimates(model, probes, lab=None):

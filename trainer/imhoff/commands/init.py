@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     if args.output.is_file():
         raise InputError(f"{args.output} exists already. Delete it, or give another name with -o.")
     settings = SensorSettings(
-        tuple(args.files), args.target, read=reading_options(args), lab=lab_options(args)
+        args.target, tuple(args.files), read=reading_options(args), lab=lab_options(args)
     )
     with progress_bar("Reading"):
         text = draft_settings(settings, args.output.parent)

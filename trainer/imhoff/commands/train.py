@@ -76,7 +76,7 @@ def _settings(args: Namespace) -> SensorSettings:
     if len(args.files) == 1 and args.files[0].suffix.lower() == ".toml":
         base = load_settings(args.files[0])
     elif args.target:
-        base = SensorSettings(tuple(args.files), args.target)
+        base = SensorSettings(args.target, tuple(args.files))
     else:
         raise InputError("Say what to estimate with --target NAME, or give a sensor.toml.")
     names = vars(base).keys() - {"files", "read", "lab"}
