@@ -112,9 +112,17 @@ def costs(words: Sequence[str], port: int, seconds: float, vary: Callable[[], No
         return Costs(process.memory_info().rss / MIB, cpu, first, slow_read(port))
 
 
+def fetch(port: int, address: str) -> None:
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as browser:
+        browser.request("GET", address)
+        reply = browser.getresponse()
+        reply.read()
+    assert reply.status == 200
+
+
 def after_a_year(cabinet: Cabinet, seconds: float) -> tuple[float, float, float, float]:
     """Memory without the page and with it, and the longest pause between polls without it and with it."""
-    cabinet.store_a_year(state := cabinet.folder / "year", now())
+    cabinet.store(state := cabinet.folder / "year", now(), 365)
     with running(gateway(cabinet.settings("year", DEFAULT)), cabinet.port):
         time.sleep(1)  # It works its state out from the history, and saves it.
     memory, pauses, web = [], [], free_port()
@@ -123,11 +131,7 @@ def after_a_year(cabinet: Cabinet, seconds: float) -> tuple[float, float, float,
             began = now()
             for span in ("year", "month", "week", "day") if more else ():
                 for address in ("/", "/status", "/metrics", f"/trend?span={span}"):
-                    with closing(http.client.HTTPConnection("127.0.0.1", web)) as browser:
-                        browser.request("GET", address)
-                        reply = browser.getresponse()
-                        reply.read()
-                    assert reply.status == 200
+                    fetch(web, address)
             time.sleep(max(seconds - (now() - began) / SECOND, 0))
             memory.append(process.memory_info().rss / MIB)
         pauses.append(np.diff(np.concatenate([t for t, _ in read_history(state, [], began)])).max())

@@ -75,18 +75,18 @@ class Cabinet:
         (path := self.folder / f"{name}.toml").write_text(head + "".join(inputs), "utf-8")
         return path
 
-    def store_a_year(self, state_dir: Path, now: int) -> None:
+    def store(self, state_dir: Path, now: int, days: int) -> None:
         """As a gateway leaves it: a run of 60 minutes for each hour, and a lab result for each day."""
         columns: list[Column] = [("input", name) for name in INPUTS]
         columns += [(kind, "nh4") for kind in KINDS]
         with connected(state_dir, create=True) as database:
             assert database
-            for start in range(now - 365 * DAY, now, HOUR):
+            for start in range(now - days * DAY, now, HOUR):
                 values = self.readings(times := start + MINUTE * np.arange(60))
                 served = values[:, :1] / 2000 * [1, 0.8, 1.2, 0, 0, np.nan, np.nan] + [0, 0, 0, 192, 0, 0, 0]
                 append(database, Run(times, tuple(columns), np.hstack([values, served])))
             database.execute("INSERT INTO minutes SELECT * FROM recent")
             database.execute("DELETE FROM recent WHERE id < (SELECT max(id) FROM recent)")
         ledger = Ledger(state_dir)
-        for sampled in range(now - 365 * DAY, now, DAY):
+        for sampled in range(now - days * DAY, now, DAY):
             ledger.add("nh4", LabResult(sampled, sampled, sampled + 4 * HOUR, 0.5))
