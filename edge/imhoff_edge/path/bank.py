@@ -12,6 +12,7 @@ Columns = Ints | slice
 LONGEST_GAP = 16  # Across a gap the last values are held, for at most this many steps.
 STRETCH = 16
 _AGES = np.abs(np.arange(STRETCH)[:, None] - np.arange(STRETCH))
+_PAST = np.tri(STRETCH)
 
 
 def smooth(u: Floats, gain: float, start: Floats) -> Floats:
@@ -26,7 +27,7 @@ def _decayed_sums(u: Floats, keep: float, start: Floats) -> Floats:
         return keep * start + u
     stretches = np.zeros((-(-n // STRETCH), STRETCH, width))
     stretches.reshape(-1, width)[:n] = u
-    weights = np.tril(keep**_AGES)
+    weights = _PAST * keep**_AGES
     ends = _decayed_sums(weights[-1] @ stretches, keep**STRETCH, start)
     stretches[0, 0] += keep * start
     stretches[1:, 0] += keep * ends[:-1]
@@ -47,13 +48,14 @@ class Bank:
     """
 
     def __init__(self, dynamics: Dynamics, n_inputs: int) -> None:
-        self._dynamics, self._front = dynamics, compile_chain(dynamics.front)
+        self._front = compile_chain(dynamics.front)
         self._channels = chain_width(dynamics.front, n_inputs)
         self._lags = dynamics.lag_steps.size
+        self._lag_offsets = dynamics.lag_channels - self._channels * dynamics.lag_steps.astype(np.intp)
         self._width = dynamics.width(n_inputs)
         self._turns = 2 * np.pi / dynamics.cycles
-
         self._origins = dynamics.origins(n_inputs)
+        self._keeps = np.concatenate([np.ones(self._channels + self._lags), 1 - dynamics.filter_gains])
 
         depths = [0] * self._channels
         for source in dynamics.filter_sources.tolist():
@@ -88,14 +90,14 @@ class Bank:
             pasts = self._close(np.concatenate([self._open[None], v[:-1]]).repeat(moves, axis=0))
         self._open[:] = v[-1]
 
-        features = np.empty((len(v), self._width))
-        remembered = features[:, : pasts.shape[1]]
-        remembered[:] = pasts[position + 1]
+        remembered = pasts.take(position + 1, axis=0)
         if progress.min() < 1:
-            remembered -= (1 - progress)[:, None] * (remembered - pasts[position])
+            remembered -= (1 - progress)[:, None] * (remembered - pasts.take(position, axis=0))
+        features = np.empty((len(v), self._width))
+        np.multiply(remembered, self._keeps, out=features[:, : pasts.shape[1]])
         features[:, : self._channels] = v
         for columns, sources, gain in self._stages:
-            features[:, columns] = (1 - gain) * features[:, columns] + gain * features[:, sources]
+            features[:, columns] += gain * features[:, sources]
         if self._turns.size:
             angles = week_seconds[:, None] * self._turns
             features[:, pasts.shape[1] :] = np.concatenate([np.sin(angles), np.cos(angles)], axis=1)
@@ -108,8 +110,8 @@ class Bank:
         new = pasts[2:]
         new[:, : self._channels] = v
         closed = np.concatenate([self._closed, v])
-        rows = np.arange(len(self._closed) + 1, len(closed) + 1)[:, None] - self._dynamics.lag_steps
-        new[:, self._channels : self._channels + self._lags] = closed[rows, self._dynamics.lag_channels]
+        row_starts = self._channels * np.arange(len(self._closed) + 1, len(closed) + 1)[:, None]
+        new[:, self._channels : self._channels + self._lags] = closed.take(row_starts + self._lag_offsets)
         for columns, sources, gain in self._stages:
             new[:, columns] = smooth(new[:, sources], gain, self._pasts[1, columns])
         self._closed[:], self._pasts[:] = closed[len(v) :], pasts[-2:]
