@@ -17,9 +17,15 @@ BACKENDS: dict[str, Callable[[Model], Layer]] = {
 TOLERANCE = 1e-9
 
 
+def find_backend(name: str) -> Callable[[Model], Layer]:
+    if name not in BACKENDS:
+        raise InputError(f"backend must be {' or '.join(map(repr, BACKENDS))}, not {name!r}.")
+    return BACKENDS[name]
+
+
 def open_backend(model: Model, name: str) -> Layer:
     """The model's network on a back end, once it has reproduced the check vectors there."""
-    network, checks = BACKENDS[name](model), model.checks
+    network, checks = find_backend(name)(model), model.checks
     with np.errstate(all="ignore"):
         features = Bank(model.dynamics, len(model.inputs)).advance(checks.means, checks.week_seconds)
         gap = np.abs(network(features)[:, 0] - checks.estimates).max()

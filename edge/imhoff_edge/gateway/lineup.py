@@ -68,8 +68,8 @@ def check_model(model: Model, sensor: SensorSettings, settings: Settings, shadow
         )
     if model.zone:
         find_zone(model.zone)
-    if sensor.backend == "onnx":
-        open_backend(model, "onnx")
+    if sensor.backend and sensor.backend != "flat":  # Loading has tried the flat one.
+        open_backend(model, sensor.backend)
 
 
 def load_lineup(post: Post, settings: Settings) -> Lineup:

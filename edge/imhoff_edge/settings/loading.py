@@ -8,6 +8,7 @@ from ipaddress import ip_network
 from itertools import combinations
 from pathlib import Path
 
+from imhoff_edge.backends.choice import find_backend
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from imhoff_edge.errors import InputError, suggestion
 from imhoff_edge.modbus.block import BLOCK_SIZE, WINDOW_SIZE
@@ -91,6 +92,7 @@ def _check(settings: Settings) -> None:
     token_file = settings.web and settings.web.token_file
     for path in (settings.state_dir, token_file, *ports, *(sensor.model for sensor in settings.sensors)):
         require("\0" not in str(path), f"{str(path)!r} is not a path.")
+    find_backend(settings.backend)
     if settings.timezone is not None:
         find_zone(settings.timezone)
     with naming("[serve]"):
@@ -179,6 +181,8 @@ def _check_input(source: Input, settings: Settings) -> None:
 
 
 def _check_sensor(sensor: SensorSettings) -> None:
+    if sensor.backend is not None:
+        find_backend(sensor.backend)
     _within("address", sensor.address, 0, 0x10000 - BLOCK_SIZE)
     _lasts("stale_after", sensor.stale_after, 10, 30 * DAY)
     require(0 < sensor.integer_scale < math.inf, "integer_scale must be above 0.")

@@ -10,7 +10,6 @@ from imhoff_edge.modbus.words import Order, WireType, width
 from imhoff_edge.settings.links import Endpoint, Parity, SerialLine
 
 Table = Literal["holding", "input"]
-Backend = Literal["flat", "onnx"]
 OnBad = Literal["hold", "nan"] | float
 Place = tuple[Table, int]
 """A register: its table, and its address as on the wire."""
@@ -117,7 +116,7 @@ class SensorSettings:
     model: Path
     address: int = 0
     on_bad: OnBad
-    backend: Backend | None = None
+    backend: str | None = None
     stale_after: Duration | None = None
     integer_scale: float = 10.0  # The int16 registers hold the estimate times this.
     accept_unusable: bool = False
@@ -154,7 +153,7 @@ class Settings:
     state_dir: Path = Path("state")
     poll: Duration = _SECOND
     stale_after: Duration | None = None
-    backend: Backend = "flat"
+    backend: str = "flat"
     timezone: str | None = None  # Of people's times, and for a model that records no zone.
     serve: Serve = Serve()
     devices: dict[str, Device]

@@ -60,6 +60,7 @@ def test_by_default_it_serves_on_loopback_and_keeps_its_state_beside_the_setting
         ('poll = "1s"', "poll = 1", "not a length of time"),
         ('poll = "1s"', 'poll = "0s"', "poll must be from"),
         ('poll = "1s"', 'timezone = "Mars/Olympus"', "not a time zone"),
+        ('poll = "1s"', 'backend = "onx"', "backend must be 'flat' or 'onnx', not 'onx'"),
         ("unit = 7", "unit = 0", "unit must be from 1"),
         ("unit = 7", 'serial = "/dev/null"', "exactly one of"),
         ("127.0.0.1:5022", "127.0.0.1:5021", "only one speaks RTU"),

@@ -22,12 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("files", nargs="+", type=Path, metavar="FILE", help="files that hold the model's inputs")
     add("--lab", type=Path, action="append", metavar="FILE", help="lab results to correct the estimates with")
     add("-o", "--output", type=Path, required=True, metavar="CSV", help="where to write the estimates")
-    add(
-        "--backend",
-        choices=["flat", "onnx"],
-        default="flat",
-        help="what evaluates the network (default: flat)",
-    )
+    add("--backend", default="flat", metavar="NAME", help="flat (the default) or another, such as onnx")
     add_lab_arguments(parser)
     add_reading_arguments(parser)
 
