@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMRegressor
 
-from benchmarks.breadth.calls import Cost, command, function
+from benchmarks.breadth.calls import Cost, command, function, single
 from benchmarks.breadth.plant import write_plant
 from benchmarks.gateway import fetch, gateway, running
 from benchmarks.gateway_cabinet import DEFAULT, Cabinet, free_port
@@ -86,8 +86,8 @@ def in_the_cabinet(cabinet: Cabinet, days: int) -> Rows:
     cabinet.store(state := cabinet.folder / "stored", system_time(), days)
     with running(gateway(settings), cabinet.port) as (process, first):
         yield "Gateway: to the first block, with a new model", Cost(first, process.memory_info().rss / 2**20)
-        yield "Page: status", function(lambda: fetch(web, "/status"))
-        yield "Page: a year's trend", function(lambda: fetch(web, "/trend?span=year"))
+        yield "Page: status", single(lambda: fetch(web, "/status"))
+        yield "Page: a year's trend", single(lambda: fetch(web, "/trend?span=year"))
     yield (
         "`imhoff-edge history`",
         command(cabinet.folder, "-m imhoff_edge history stored.toml -o history.csv"),
