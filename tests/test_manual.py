@@ -46,7 +46,8 @@ def test_every_command_in_the_manual_and_in_help_is_understood(monkeypatch):
 
 @pytest.mark.parametrize("page", sorted(PAGES))
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", PAGES[page].read_text("utf-8")):
+    prose = "".join(PAGES[page].read_text("utf-8").split("```")[::2])
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose):
         target = PAGES[page].parent / name if name else PAGES[page]
         assert target.exists(), name
         if anchor:
