@@ -81,6 +81,8 @@ def test_a_newcomer_gets_from_files_to_a_register_and_on_through_the_manual(tmp_
     for line in steps:
         run(line)
     assert all(0 <= number < 20 for number in in_three_terminals(replay, gateway, mbpoll))
+    for page in ("first-sensor.md", "model-format.md", "exports.md"):
+        exec(blocks(page, "python")[0], {})
 
     copies = {
         "plant/simulated-unseen.csv": ["march.csv"],
@@ -93,8 +95,6 @@ def test_a_newcomer_gets_from_files_to_a_register_and_on_through_the_manual(tmp_
     for source, names in copies.items():
         for name in names:
             shutil.copy(source, name)
-    for page in ("first-sensor.md", "model-format.md", "exports.md"):
-        exec(blocks(page, "python")[0], {})
     for line in [*commands("exports.md"), commands("loop-testing.md")[1], *commands("methods.md")]:
         run(line)
     for line in [*commands("gateway.md")[:2], *commands("upkeep.md")[:1], commands("upkeep.md")[2]]:

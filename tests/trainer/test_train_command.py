@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from imhoff.commands import main
 from imhoff.training.candidates import NAMES
@@ -58,8 +59,13 @@ def test_every_model_trains_and_gives_the_same_on_both_back_ends(name):
     assert main([*TRAIN, "--model", name]) == 0
     flat, onnx = predicted().nh4, predicted("--backend", "onnx").nh4
     np.testing.assert_allclose(flat, onnx, rtol=0, atol=1e-9)
-    if not name.endswith("-paper"):
-        assert rmse(flat[80 * 24 :], TRUTH[80 * 24 :]) < 0.8 * TRUTH.std()
+    error = rmse(flat[80 * 24 :], TRUTH[80 * 24 :])
+    if name == "pls":  # It has no dynamics, so least squares on the present readings is its measure.
+        lab = grabs(TRUTH[: 80 * 24])
+        line = LinearRegression().fit(PROBES.loc[lab.index], lab).predict(PROBES[80 * 24 :])
+        assert error == pytest.approx(rmse(line, TRUTH[80 * 24 :]), rel=0.02)
+    elif not name.endswith("-paper"):
+        assert error < 0.8 * TRUTH.std()
 
 
 def test_pca_keeps_six_inputs():
