@@ -108,6 +108,10 @@ def test_a_file_without_a_header_is_named_by_a_setting(read):
     assert values(read(ROWS, columns=("time", "DO", "Flow"))) == BOTH
 
 
+def test_a_stray_comma_after_a_row_that_reads_only_one_way_is_ignored(read):
+    assert values(read(f"time,DO,Flow // {ROWS} // {C},3.5,30,"))["DO"][-1] == 3.5
+
+
 def test_settings_for_a_long_file_leave_other_files_alone(read):
     long = f"time,id,raw result,final result // {A},7,1,2 // {A},8,3,4"
     plant = read(long, f"time,DO,Flow // {ROWS}", name_columns=("ID",), value_column="final result")
@@ -123,6 +127,8 @@ def test_settings_for_a_long_file_leave_other_files_alone(read):
         ("Q,COD // 45000,1 // 46000,2 // 31000,2", "no column of dates"),
         ("a,b // 1,2 // 3,4", "no column of dates"),
         (f"time,DO,Flow // {ROWS} // {C},3,5,30", "more cells in row 4"),
+        (f"time,DO,Flow // {ROWS} // {C},3,5,", "more cells in the row"),
+        (f"time,Flow,DO, // {A},980,2.1, // {B},990,2.2, // {C},1,234.5,,", "more cells in the row"),
         (f"time,Test,Raw result,Final result // {A},COD,1,2 // {A},TSS,3,4", "--value-column"),
         ("time,DO // " + " // ".join(f"2024-03-1{day},{v}" for day in range(9) for v in (1, 2)), "--repeats"),
     ],

@@ -28,6 +28,7 @@ SAMPLE = 4 << 20
 _SEPARATORS = "\t;,| "
 _DATUM = re.compile(r"[-+<>]?\d*[.,]?\d+(?:[eE][-+]?\d+)?|\d{1,4}[-/.年]\w{1,4}[-/.月][\w :.+-]+")
 _DATE = re.compile(r"\d[-/.]\w+[-/.]\d")
+_PARTED = re.compile(rb",[-+]?\d+,(?:\d+|\d{3}\.\d+),")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]{2}|\d年")
 _GAP = re.compile(r"(?i)(?<! )(?!(?<=date) time) +(?![ (\[]|\d\d?:\d\d|[ap]m\b)")
 
@@ -61,6 +62,8 @@ def text_sheet(path: Path, legacy: str | None) -> Sheet:
                 if width > 50:  # So that a few bytes cannot stand for billions of empty cells.
                     check_size(str(path), rows := rows + block.count(b"\n"), width)
                 parsing.append(pool.submit(source.cells, block, width, marks))
+                if separator == "," and marks:
+                    _check_no_parted_number(path, block, max(source.width, width - 1))
                 if len(parsing) > 1:
                     cells = parsing.pop(0).result()
                     check_size(str(path), parsed := parsed + len(cells), width)
@@ -193,6 +196,20 @@ class _Text:
         """Whether a quote that was never closed has taken in the rows below it."""
         later = cell.split("\n")[1:]
         return any(line.count(self.separator) >= self.width - 1 and _DATE.search(line) for line in later)
+
+
+def _check_no_parted_number(path: Path, block: bytes, width: int) -> None:
+    """An unquoted 1,234 makes its row too long. If all that spills over is empty, only the commas show it."""
+    data = np.frombuffer(block, np.uint8)
+    if np.count_nonzero(data == ord(",")) == (width - 1) * np.count_nonzero(data == ord("\n")):
+        return
+    for line in block.splitlines():
+        if line.endswith(b",") and line.count(b",") >= width and b'"' not in line and _PARTED.search(line):
+            start = line[:40].decode(errors="replace")
+            raise InputError(
+                f"{path} has more cells in the row {start!r} than in the others.\n"
+                "If its numbers hold commas, save it with semicolons."
+            )
 
 
 def _has_point_in_number(block: bytes, cells: pl.DataFrame) -> bool:
