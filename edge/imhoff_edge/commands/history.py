@@ -44,7 +44,13 @@ def run(args: argparse.Namespace) -> None:
     start = read_span(args.since, logbook.zone, now)[0] + 1 if args.since else 0
     end = read_span(args.until, logbook.zone, now)[1] if args.until else END_OF_TIME
     rows, results, step = export_history(
-        settings, models, args.output, (start, end), args.step, args.estimates
+        settings, models, args.output, (start, end), args.step, args.estimates, _show
     )
     counts = f"{rows:,} steps of {format_duration(step)} and {results:,} lab results"
     print(f"Wrote {counts} to {args.output}.", file=sys.stdout if output.is_file() else sys.stderr)
+
+
+def _show(day: str) -> None:
+    """The next line writes over it."""
+    if sys.stderr.isatty():
+        print(f"Writing {day}", end="\r", file=sys.stderr, flush=True)

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from heapq import merge
 from pathlib import Path
@@ -22,6 +22,7 @@ from imhoff_edge.store.means import step_means
 from imhoff_edge.upkeep.typed import local
 
 LONGEST_USUAL_STEP = 15 * MINUTE  # A grab still has readings of its own time.
+ROWS_PER_REPORT = 2000
 _ESTIMATES: tuple[Kind, ...] = ("estimate", "lower", "upper", "quality", "shadow")
 _QUALITIES = {float(quality): quality.name.lower() for quality in Quality}
 _Row = tuple[int, list[str]]
@@ -40,6 +41,7 @@ def export_history(
     span: tuple[int, int] = (0, END_OF_TIME),
     step: int | None = None,
     estimates: bool = False,
+    progress: Callable[[str], None] = lambda day: None,
 ) -> Exported:
     """A row of means for each step, and between them a row for each lab result of the models' targets.
 
@@ -79,6 +81,8 @@ def export_history(
         for time, cells in merge(means(), _results(entries, names, zone), key=lambda row: row[0]):
             table.writerow([_iso(time, zone), *cells])
             count += 1
+            if count % ROWS_PER_REPORT == 0:
+                progress(f"{local(time, zone):%Y-%m-%d}")
         if not count:
             raise InputError(f"{settings.state_dir} holds no history for that time.")
     return Exported(count - len(entries), len(entries), step)

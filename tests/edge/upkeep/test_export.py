@@ -1,7 +1,8 @@
 """`imhoff-edge history`, read back as the trainer reads it."""
 
 import csv
-from contextlib import closing
+import os
+from contextlib import closing, redirect_stderr
 
 import numpy as np
 import pytest
@@ -66,6 +67,17 @@ def test_the_trainer_reads_the_step_means_and_the_results_as_they_were(settings,
     np.testing.assert_allclose(readings.values, np.nanmean(READINGS.reshape(-1, 5, 2), axis=1), 1e-6)
     samples = plant.samples("nh4", LabOptions(), probes_dated=False, default_delay=0)
     assert list(zip(samples.start, samples.end, samples.known, samples.values, strict=True)) == RESULTS
+
+
+def test_only_a_terminal_is_shown_how_far_it_has_got(settings, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("imhoff_edge.upkeep.export.ROWS_PER_REPORT", 100)
+    exported(settings, tmp_path)
+    assert capsys.readouterr().err == ""
+    screen, line = os.openpty()
+    with os.fdopen(screen, "rb", 0) as shown, os.fdopen(line, "w") as terminal, redirect_stderr(terminal):
+        exported(settings, tmp_path)
+        print(".", file=terminal, end="", flush=True)
+        assert shown.read(100).startswith(b"Writing 2024-10-27\r")
 
 
 def test_no_name_or_remark_is_a_formula(settings, tmp_path):
