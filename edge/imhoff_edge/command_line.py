@@ -14,6 +14,7 @@ from typing import NoReturn
 from imhoff_edge import __version__
 from imhoff_edge.durations import Duration, parse_duration
 from imhoff_edge.errors import ImhoffError, InputError
+from imhoff_edge.texts import printable
 
 _BAD_PATHS = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 
@@ -64,5 +65,5 @@ def dispatch(
         if os.environ.get("IMHOFF_DEBUG"):
             raise
         message, status = f"internal error: {error!r:.300}\nSet IMHOFF_DEBUG=1 to see where it arose.", 1
-    print(f"{program}: {message}", file=sys.stderr)
+    print(*map(printable, f"{program}: {message}".split("\n")), sep="\n", file=sys.stderr)
     return status

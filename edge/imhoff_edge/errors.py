@@ -1,6 +1,7 @@
 """The errors that a command reports in a line or two."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,6 +20,15 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
 
 
-def printable(text: str) -> str:
-    """Users' text must not be able to drive a terminal, or to end a line."""
-    return "".join(c if c.isprintable() else " " for c in text)
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise InputError(fault)
+
+
+@contextmanager
+def naming(where: str) -> Iterator[None]:
+    """Say where a fault lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None

@@ -10,6 +10,7 @@ from typing import Self
 from imhoff_edge.bench import Ack, Channel, Ready, Refusal, Result, Tick, Welcome
 from imhoff_edge.durations import SECOND
 from imhoff_edge.errors import ImhoffError, InputError
+from imhoff_edge.modbus.tcp_server import listen_on
 from imhoff_edge.settings.links import Endpoint
 from imhoff_edge.settings.records import Settings
 from imhoff_sim.instruments import HAS_TERMINALS, Instruments
@@ -39,7 +40,7 @@ class Bench:
         self._patience = PATIENCE + 3 * len(settings.inputs) * max(self.timeouts.values()) / SECOND
         self._channel: Channel | None = None
         with ExitStack() as opened:
-            self._listener = opened.enter_context(_listening(listen))
+            self._listener = opened.enter_context(listen_on(listen))
             host, port = self._listener.getsockname()[:2]
             bound = ip_address(host)
             instruments = Instruments(settings, host, HAS_TERMINALS and bound.is_loopback)
@@ -112,12 +113,3 @@ class Bench:
         if isinstance(answer, Refusal):
             raise InputError(f"The gateway cannot run: {answer.reason}")
         return answer if isinstance(answer, Ready) else None
-
-
-def _listening(endpoint: Endpoint) -> socket.socket:
-    family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
-    try:
-        return socket.create_server((endpoint.host, endpoint.port), family=family)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]
-        raise InputError(f"Cannot listen on {endpoint}: {cause}.") from None

@@ -4,6 +4,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from imhoff_edge.files import replacing
+from imhoff_edge.texts import printable
 from imhoff_sim.loop import LoopResult
 
 _TAGS = {"pass": "system-out", "fail": "failure", "note": "skipped"}
@@ -16,16 +17,11 @@ def write_junit(result: LoopResult, path: Path | str) -> None:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", totals, name="imhoff hil", errors="0")
     for check in result.checks:
-        case = SubElement(suite, "testcase", classname=_legal(check.subject), name=_legal(check.name))
+        case = SubElement(suite, "testcase", classname=printable(check.subject), name=printable(check.name))
         finding = SubElement(case, _TAGS[check.outcome])
-        finding.text = _legal(check.detail)
+        finding.text = printable(check.detail)
         if check.outcome != "pass":
             finding.set("message", finding.text)
     indent(root)
     with replacing(Path(path)) as draft:
         ElementTree(root).write(draft, "utf-8", xml_declaration=True)
-
-
-def _legal(text: str) -> str:
-    """XML has no way to write a control character."""
-    return "".join(c if c.isprintable() else " " for c in text)

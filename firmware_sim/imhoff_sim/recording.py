@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import SECOND
 from imhoff_edge.errors import InputError
-from imhoff_edge.path.clock import find_zone
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from imhoff_edge.path.clock import find_zone, local
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,7 @@ class Recording:
         return int(np.median(np.diff(self.times))) if len(self.times) > 1 else SECOND
 
     def wall_clock(self, time: int) -> datetime:
-        moment = _EPOCH + timedelta(milliseconds=int(time))
-        return moment.astimezone(find_zone(self.zone) if self.zone else UTC).replace(tzinfo=None)
+        return local(int(time), find_zone(self.zone) if self.zone else UTC).replace(tzinfo=None)
 
     def first(self, length: int) -> "Recording":
         rows = slice(np.searchsorted(self.times, self.times[0] + max(length, 1)))

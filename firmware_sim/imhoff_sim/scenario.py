@@ -10,11 +10,9 @@ import numpy as np
 
 from imhoff_edge.arrays import Ints
 from imhoff_edge.durations import Duration, format_duration
-from imhoff_edge.errors import InputError, suggestion
+from imhoff_edge.errors import InputError, naming, require, suggestion
 from imhoff_edge.modbus.words import is_float
-from imhoff_edge.model.blocks import require
 from imhoff_edge.records import read_toml
-from imhoff_edge.settings.loading import naming
 from imhoff_edge.settings.records import Input, Settings
 from imhoff_sim.unit import DEVICE_FAILURE, LinkKind
 

@@ -88,7 +88,7 @@ def test_bad_input_gets_a_short_message_and_leaves_nothing(folder, capsys, words
     before = sorted(folder.iterdir())
     with socket.create_server(("127.0.0.1", 0)) as server:
         busy = f"127.0.0.1:{server.getsockname()[1]}"
-        assert main(words.format(busy=busy).split()) == 2
+        assert main(words.format(busy=busy).split()) == (1 if "{busy}" in words else 2)
     error = capsys.readouterr().err
     assert message.format(busy=busy) in error
     assert error.count("\n") <= 2

@@ -68,6 +68,43 @@ def test_every_model_trains_and_gives_the_same_on_both_back_ends(name):
         assert error < 0.8 * TRUTH.std()
 
 
+@pytest.mark.parametrize("listed", [[], ["--inputs", "do,flow,ph"]])
+def test_an_excluded_series_is_no_input(listed):
+    assert main([*TRAIN, "--model", "pls", *listed, "--exclude", "PH"]) == 0
+    assert {item.name for item in load_model("nh4.imhoff").inputs} == {"do", "flow"}
+
+
+@pytest.mark.parametrize(
+    ("flow", "nh4", "status"),
+    [
+        ("flow (m3/h)", "nh4 [mg/l]", 0),
+        ("flow", "nh4", 0),
+        ("flow (L/s)", "nh4", 2),
+        ("FLOW (L/s)", "nh4", 2),
+        ("flow", "NH4 (ug/L)", 2),
+    ],
+)
+def test_units_are_held_to_those_of_training_however_they_are_spelt(flow, nh4, status, capsys):
+    def write(flow, nh4):
+        PROBES.rename(columns={"flow": flow}).to_csv("probes.csv")
+        grabs(TRUTH).rename(nh4).to_csv("lab.csv")
+
+    write("flow (m³/h)", "nh4 (mg/L)")
+    assert main([*TRAIN, "--model", "pls"]) == 0
+    write(flow, nh4)
+    assert main(["predict", "nh4.imhoff", "probes.csv", "--lab", "lab.csv", "-o", "out.csv"]) == status
+    assert ("the model was trained on" in capsys.readouterr().err) == bool(status)
+
+
+def test_a_name_can_neither_drive_the_terminal_nor_be_a_formula(capsys):
+    PROBES.rename(columns={"do": "do\x1b[2J"}).to_csv("probes.csv")
+    grabs(TRUTH).rename("nh4;=1+1").to_csv("lab.csv")
+    assert main([*TRAIN, "--model", "pls", "--target", "nh4;=1+1"]) == 0
+    assert main([*TRAIN, "--target", "none"]) == 2
+    assert "\x1b" not in "".join(capsys.readouterr())
+    assert predicted().columns[0] == "nh4;'=1+1"
+
+
 def test_pca_keeps_six_inputs():
     PROBES.assign(**{f"tag{i}": tank(100, i)[0].ph for i in range(1, 7)}).to_csv("probes.csv")
     assert main([*TRAIN, "--model", "it2fnn", "--select", "pca"]) == 0

@@ -14,12 +14,13 @@ from imhoff.training.trial import entered
 from imhoff.training.verdict import MIN_TRIAL, WORTHWHILE, error_ratio
 from imhoff_edge.arrays import Bools, Floats
 from imhoff_edge.durations import HOUR
-from imhoff_edge.errors import InputError, printable
+from imhoff_edge.errors import InputError
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.clock import find_zone
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.path.quality import Quality, Reason
 from imhoff_edge.path.sensor import Estimates, Sensor
+from imhoff_edge.texts import folded, printable, units_differ
 
 Finding = Literal["better", "no clear difference", "worse"]
 MIN_ANSWERED = 0.9  # Of the results at which the old model has an estimate.
@@ -150,13 +151,12 @@ _CONCLUSIONS: dict[Finding, str] = {
 def _require_alike(old: Model, new: Model, plant: Plant) -> None:
     if plant.find(old.target.name) is not plant.find(new.target.name):
         raise InputError(f"One model estimates {old.target.name!r}, and the other {new.target.name!r}.")
-    units = {name: series.unit for name, series in plant.series.items()}
+    units: dict[str, str] = {}
     for model in (old, new):
-        for name, unit in [(item.name, item.unit) for item in model.inputs] + [
-            (old.target.name, model.target.unit)
-        ]:
-            units[name] = usual = units.get(name) or unit
-            if unit and unit.casefold() != usual.casefold():
+        for name, unit in [(model.target.name, model.target.unit), *((i.name, i.unit) for i in model.inputs)]:
+            plant.require_unit(name, unit)
+            units[folded(name)] = usual = units.get(folded(name)) or unit
+            if units_differ(unit, usual):
                 raise InputError(f"Model {model.id} has {name!r} in {unit}, but elsewhere it is in {usual}.")
 
 

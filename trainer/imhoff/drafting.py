@@ -1,6 +1,5 @@
 """A first sensor.toml for some plant files, with what they leave open marked as questions."""
 
-import json
 import os
 from dataclasses import fields
 from importlib.resources import files
@@ -8,12 +7,13 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from imhoff.plant_files.description import printable, remarks_on
+from imhoff.plant_files.description import remarks_on
 from imhoff.plant_files.options import LabOptions, ReadOptions
 from imhoff.plant_files.series import Series
 from imhoff.plant_files.survey import Facts, overlap, survey
 from imhoff.settings import SensorSettings
 from imhoff_edge.durations import DAY, format_duration
+from imhoff_edge.texts import as_toml, printable
 
 QUESTION = "QUESTION"
 _DURATIONS = ("hold", "every", "delay", "composite")
@@ -31,7 +31,7 @@ def draft_settings(settings: SensorSettings, folder: Path) -> str:
     lab = settings.lab
     has_dates = target.dated or bool(target.results and target.results.dated.any())
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {"toml": _toml, "comment": printable, "summary": _summary}
+    environment.filters |= {"toml": as_toml, "comment": printable, "summary": _summary}
     return environment.from_string(files("imhoff").joinpath("sensor.toml.jinja").read_text("utf-8")).render(
         question=QUESTION,
         files=[_relative(file, folder) for file in settings.files],
@@ -71,11 +71,6 @@ def _summary(facts: Facts) -> str:
 def _given(options: ReadOptions | LabOptions) -> dict[str, object]:
     values = {f.name: value for f in fields(options) if (value := getattr(options, f.name)) != f.default}
     return {name: format_duration(value) if name in _DURATIONS else value for name, value in values.items()}
-
-
-def _toml(value: object) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _relative(file: Path, folder: Path) -> str:

@@ -12,6 +12,7 @@ from imhoff_edge.durations import format_duration
 from imhoff_edge.files import replacing
 from imhoff_edge.model.file import model_size
 from imhoff_edge.settings.draft import draft_settings
+from imhoff_edge.texts import printable
 
 
 @dataclass(frozen=True)
@@ -78,5 +79,5 @@ def describe(trained: Trained, files: Files) -> str:
         "Inputs: " + ", ".join(f"{item.name} {item.weight:.0%}" for item in inputs),
         *(f"Next: {advice}" for advice in trained.judgement.advice),
     ]
-    wrapped = (textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+    wrapped = (textwrap.fill(printable(line), 100, subsequent_indent="  ") for line in lines)
     return "\n".join([*wrapped, *(f"Wrote {path}" for path in vars(files).values() if path)])

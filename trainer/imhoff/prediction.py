@@ -16,6 +16,7 @@ from imhoff_edge.path.clock import find_zone
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.path.quality import Quality
 from imhoff_edge.path.sensor import Estimates, Sensor
+from imhoff_edge.texts import as_cell
 
 ROWS_PER_REPORT = 1 << 16
 
@@ -31,8 +32,8 @@ class Prediction:
     def table(self) -> pl.DataFrame:
         """A row for each time. Where the quality is bad there are no numbers."""
         out, sound = self.estimates, self.estimates.quality != Quality.BAD
-        taken = self.target in ("time", "lower", "upper", "quality") or self.target[:1] in "=+-@\t\r"
-        target = f"'{self.target}" if taken else self.target  # A spreadsheet must not take it for a formula.
+        taken = self.target in ("time", "lower", "upper", "quality")
+        target = "'" * taken + as_cell(self.target)
         numbers = {target: out.value, "lower": out.lower, "upper": out.upper}
         return pl.DataFrame(
             {
@@ -51,6 +52,7 @@ class Prediction:
 
 
 def lab_results(model: Model, plant: Plant, options: LabOptions, *, probes_dated: bool) -> list[LabResult]:
+    plant.require_unit(model.target.name, model.target.unit)
     samples = plant.samples(
         model.target.name, options, probes_dated=probes_dated, default_delay=model.lab_delay
     )
@@ -72,9 +74,7 @@ def predict(
     if not len(readings.times):
         raise InputError("The probe files have no rows.")
     for item in model.inputs:
-        unit = probes.series[item.name].unit if item.name in probes.series else ""
-        if unit and item.unit and unit.casefold() != item.unit.casefold():
-            raise InputError(f"{item.name!r} is in {unit} here, but the model was trained on {item.unit}.")
+        probes.require_unit(item.name, item.unit)
     sensor = Sensor(model, backend, None if probes.zone is None else find_zone(model.zone or probes.zone))
     if lab is not None:
         sensor.set_results(lab_results(model, lab, options or LabOptions(), probes_dated=readings.dated))

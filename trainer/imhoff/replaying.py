@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from imhoff.plant_files import LabOptions, Plant, ReadOptions, Series, read_plant
+from imhoff.plant_files.series import LAB_PERIOD
 from imhoff.prediction import lab_results
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.bench import Result
@@ -17,8 +18,6 @@ from imhoff_edge.model.manifest import Model
 from imhoff_edge.settings.loading import load_settings
 from imhoff_sim.loop import load_models
 from imhoff_sim.recording import Recording
-
-_ANALYSER_PERIOD = 2 * HOUR  # Results that come more often than this are not a lab's.
 
 
 def read_recording(
@@ -86,7 +85,7 @@ def _on(times: Ints, series: Series) -> Floats:
 
 def _usual_spacing(results: Sequence[Result], model: Model) -> int | None:
     pauses = np.diff(np.unique([result.end for result in results]))
-    return model.lab_every if len(pauses) and np.median(pauses) < _ANALYSER_PERIOD else None
+    return model.lab_every if len(pauses) and np.median(pauses) < LAB_PERIOD else None
 
 
 def _thinned(results: list[Result], every: int | None) -> list[Result]:

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from imhoff_edge.errors import InputError, printable
+from imhoff_edge.errors import InputError
+from imhoff_edge.texts import printable
 
 if TYPE_CHECKING:
     from imhoff_edge.upkeep.logbook import Logbook

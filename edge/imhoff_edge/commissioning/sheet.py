@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from imhoff_edge.commissioning.diagnosis import Finding, orders_for
-from imhoff_edge.errors import printable
 from imhoff_edge.modbus.block import FIELDS, Field, Namur
 from imhoff_edge.modbus.codec import Codec
 from imhoff_edge.modbus.words import Words
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.quality import Reason
 from imhoff_edge.settings.records import SensorSettings, Serve
+from imhoff_edge.texts import printable
 from imhoff_edge.upkeep.window import WINDOW_FIELDS
 
 

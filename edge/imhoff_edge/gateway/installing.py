@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from imhoff_edge.errors import InputError, suggestion
+from imhoff_edge.errors import InputError, naming, suggestion
 from imhoff_edge.gateway.lineup import Post, check_model, find_posts
 from imhoff_edge.model.file import MAX_BYTES, read_model
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.settings.loading import naming
 from imhoff_edge.settings.records import Settings
 from imhoff_edge.store.shelf import Choice, Installs, Shelf
+from imhoff_edge.texts import units_differ
 
 STEPS_KEPT = 10
 
@@ -82,7 +82,7 @@ def _check_units(new: Model, old: Model) -> None:
     """The instruments and the PLC are set up for the units of the model in the settings."""
     units = {old.target.name: old.target.unit} | {item.name: item.unit for item in old.inputs}
     for name, unit in [(new.target.name, new.target.unit), *((item.name, item.unit) for item in new.inputs)]:
-        if unit and (usual := units.get(name)) and unit.casefold() != usual.casefold():
+        if units_differ(unit, usual := units.get(name, "")):
             raise InputError(
                 f"it has {name!r} in {unit}, but this gateway has it in {usual}. "
                 "To change a unit, name the new model in the settings."

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from imhoff_edge.backends.choice import open_backend
-from imhoff_edge.errors import ImhoffError, InputError, suggestion
+from imhoff_edge.errors import ImhoffError, InputError, naming, suggestion
 from imhoff_edge.model.file import load_model
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.clock import find_zone
-from imhoff_edge.settings.loading import naming
 from imhoff_edge.settings.records import SensorSettings, Settings
 from imhoff_edge.store.database import StoreError
 from imhoff_edge.store.shelf import Choice, Installs, Shelf

@@ -12,16 +12,11 @@ from typing import Literal
 import numpy as np
 
 from imhoff_edge.arrays import Floats, Ints
-from imhoff_edge.errors import InputError
+from imhoff_edge.errors import require
 
 Function = Literal["sigmoid", "tanh", "relu", "morlet", "exp", "log", "square"]
 MORLET_FREQUENCY = 1.75
 MAX_TREE_DEPTH = 16
-
-
-def require(holds: object, fault: str) -> None:
-    if not holds:
-        raise InputError(fault)
 
 
 def require_numbers(shape: tuple[int, ...], *arrays: Floats) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from imhoff_edge.arrays import Bools, Floats, Ints
-from imhoff_edge.model.blocks import Chain, Scale, chain_width, require, require_indices, require_numbers
+from imhoff_edge.errors import require
+from imhoff_edge.model.blocks import Chain, Scale, chain_width, require_indices, require_numbers
 
 MAX_LAG = MAX_FILTERS = 4096
 

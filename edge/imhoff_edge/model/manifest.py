@@ -6,7 +6,8 @@ from typing import Literal
 
 from imhoff_edge.arrays import Floats
 from imhoff_edge.durations import LONGEST
-from imhoff_edge.model.blocks import Chain, chain_width, require, require_numbers
+from imhoff_edge.errors import require
+from imhoff_edge.model.blocks import Chain, chain_width, require_numbers
 from imhoff_edge.model.dynamics import Dynamics
 
 Status = Literal["usable", "not proven", "not usable"]

@@ -27,9 +27,13 @@ def find_zone(name: str) -> tzinfo:
         raise InputError(f'{name!r} is not a time zone. Give a name such as "Europe/Berlin".') from None
 
 
+def local(moment: int, zone: tzinfo) -> datetime:
+    return (_EPOCH + timedelta(milliseconds=moment)).astimezone(zone)
+
+
 @lru_cache(maxsize=8)
 def utc_offset(time: int, zone: tzinfo) -> int:
-    offset = (_EPOCH + timedelta(milliseconds=time)).astimezone(zone).utcoffset() or timedelta()
+    offset = local(time, zone).utcoffset() or timedelta()
     return round(offset.total_seconds()) * SECOND
 
 

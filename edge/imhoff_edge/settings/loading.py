@@ -1,8 +1,6 @@
 """Reading `gateway.toml`, and checking it whole before anything starts."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from ipaddress import ip_network
 from itertools import combinations
@@ -10,10 +8,9 @@ from pathlib import Path
 
 from imhoff_edge.backends.choice import find_backend
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
-from imhoff_edge.errors import InputError, suggestion
+from imhoff_edge.errors import InputError, naming, require, suggestion
 from imhoff_edge.modbus.block import BLOCK_SIZE, WINDOW_SIZE
 from imhoff_edge.modbus.codec import Codec
-from imhoff_edge.model.blocks import require
 from imhoff_edge.path.clock import find_zone
 from imhoff_edge.records import Hooks, read_toml
 from imhoff_edge.settings.links import Endpoint, Parity
@@ -43,15 +40,6 @@ def load_settings(path: Path) -> Settings:
             for s in settings.sensors
         ),
     )
-
-
-@contextmanager
-def naming(where: str) -> Iterator[None]:
-    """Say where a fault lies."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def _parity(value: object) -> object:

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imhoff_edge.durations import MINUTE
-from imhoff_edge.errors import InputError, printable
+from imhoff_edge.errors import InputError
 from imhoff_edge.files import replacing
 from imhoff_edge.gateway.clock import local_zone
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone, standard_offset
+from imhoff_edge.path.clock import find_zone, local, standard_offset
 from imhoff_edge.path.quality import Quality
 from imhoff_edge.settings.records import Settings
 from imhoff_edge.store.history import END_OF_TIME, Column, Kind, read_history
 from imhoff_edge.store.ledger import Entry, Ledger
 from imhoff_edge.store.means import step_means
-from imhoff_edge.upkeep.typed import local
+from imhoff_edge.texts import as_cell
 
 LONGEST_USUAL_STEP = 15 * MINUTE  # A grab still has readings of its own time.
 ROWS_PER_REPORT = 2000
@@ -76,7 +76,7 @@ def export_history(
     count = 0
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
-        headers = (_as_text(f"{name} ({units[name]})" if units.get(name) else name) for name in names)
+        headers = (as_cell(f"{name} ({units[name]})" if units.get(name) else name) for name in names)
         table.writerow(["time", *headers, "sampled_from", "reported", "remark"])
         for time, cells in merge(means(), _results(entries, names, zone), key=lambda row: row[0]):
             table.writerow([_iso(time, zone), *cells])
@@ -92,7 +92,7 @@ def _results(entries: Iterable[Entry], names: Sequence[str], zone: tzinfo) -> It
     for entry in sorted(entries, key=lambda entry: entry.result.end):
         start, end, known, value = entry.result
         cells = [repr(value) if name == entry.target else "" for name in names]
-        yield end, [*cells, _iso(start, zone), _iso(known - known % -1000, zone), _as_text(entry.remark)]
+        yield end, [*cells, _iso(start, zone), _iso(known - known % -1000, zone), as_cell(entry.remark)]
 
 
 def _cell(column: Column, value: float) -> str:
@@ -101,9 +101,3 @@ def _cell(column: Column, value: float) -> str:
 
 def _iso(time: int, zone: tzinfo) -> str:
     return local(time, zone).isoformat(timespec="milliseconds" if time % 1000 else "seconds")
-
-
-def _as_text(text: str) -> str:
-    """A spreadsheet must not take it for a formula, even one that parts cells at semicolons."""
-    parts = printable(text).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in parts)

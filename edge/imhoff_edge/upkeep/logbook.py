@@ -14,13 +14,14 @@ from imhoff_edge.gateway.clock import local_zone, system_time
 from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.gateway.lineup import served_models
 from imhoff_edge.model.manifest import Model
+from imhoff_edge.path.clock import local
 from imhoff_edge.path.lab import Lab, LabResult
 from imhoff_edge.settings.records import Settings
 from imhoff_edge.store.database import StoreError
 from imhoff_edge.store.history import History, read_history
 from imhoff_edge.store.ledger import Entry, Ledger
 from imhoff_edge.upkeep.review import Served, served_during
-from imhoff_edge.upkeep.typed import local, read_span, read_value, shown
+from imhoff_edge.upkeep.typed import read_span, read_value, shown
 
 log = logging.getLogger(__name__)
 

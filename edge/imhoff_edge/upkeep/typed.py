@@ -7,20 +7,15 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from imhoff_edge.durations import SECOND, parse_duration
 from imhoff_edge.errors import InputError
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import find_zone, local
 
 LONGEST_TEXT = 100
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOMENT = re.compile(
     r"(?P<day>today|yesterday|\d{1,4}[-./]\d\d?[-./]\d{1,4})?(?:,? ?(?:t|at )?"
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<half>[ap]m)?"
     r" ?(?P<offset>z|utc|[+-]\d\d:?\d\d)?)?"
 )
 _VALUE = re.compile(r"(?P<below>< ?)?(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<unit>.*)")
-
-
-def local(moment: int, zone: tzinfo) -> datetime:
-    return (_EPOCH + timedelta(milliseconds=moment)).astimezone(zone)
 
 
 def shown(moment: int, zone: tzinfo) -> str:
@@ -98,4 +93,4 @@ def _on_the_clock(midnight: datetime, found: re.Match[str]) -> datetime:
 
 
 def _since_epoch(moment: datetime) -> int:
-    return round((moment - _EPOCH).total_seconds()) * SECOND
+    return round(moment.timestamp()) * SECOND

@@ -13,12 +13,12 @@ from imhoff_edge.gateway.station import short_id
 from imhoff_edge.gateway.status import Estimate, SensorStatus, Status
 from imhoff_edge.modbus.codec import Reading
 from imhoff_edge.model.manifest import Input
+from imhoff_edge.path.clock import local
 from imhoff_edge.path.quality import MAKES_BAD, MAKES_UNCERTAIN, Quality, Reason
 from imhoff_edge.store.database import StoreError
 from imhoff_edge.store.ledger import Entry
 from imhoff_edge.upkeep.logbook import Logbook
 from imhoff_edge.upkeep.review import Pair, Review, Score, score
-from imhoff_edge.upkeep.typed import local
 from imhoff_edge.web.advice import ADVICE
 
 _UNREAD = Reading(math.nan, "it has not been read yet")

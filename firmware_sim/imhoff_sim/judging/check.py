@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from imhoff_edge.arrays import Bools
+from imhoff_edge.texts import printable
 from imhoff_sim.log import Log
 
 Outcome = Literal["pass", "fail", "note"]
@@ -17,7 +18,7 @@ class Check(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.outcome.upper()}  {self.subject}: {self.name}: {self.detail}"
+        return printable(f"{self.outcome.upper()}  {self.subject}: {self.name}: {self.detail}")
 
 
 def at_each_poll(log: Log, wrong: Bools, fault: Callable[[int], str], praise: str) -> tuple[Outcome, str]:

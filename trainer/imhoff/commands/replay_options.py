@@ -43,7 +43,8 @@ def add_replay_arguments(parser: ArgumentParser, speed: str) -> None:
 
 def read_replay(args: Namespace, *, draw_results: bool) -> tuple["Settings", "Recording", "Scenario"]:
     from imhoff.replaying import read_recording
-    from imhoff_edge.settings.loading import load_settings, naming
+    from imhoff_edge.errors import naming
+    from imhoff_edge.settings.loading import load_settings
     from imhoff_sim.scenario import NO_FAULTS, all_outages, load_scenario
 
     settings = load_settings(args.settings)

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from imhoff.plant_files.names import is_unit, unit_key
+from imhoff.plant_files.names import is_unit
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.sheet import Sheet
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.errors import InputError
+from imhoff_edge.texts import unit_key
 
 MAX_WORDS = 50
 

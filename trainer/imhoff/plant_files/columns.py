@@ -12,11 +12,12 @@ from imhoff.plant_files import faults, long_tables, vocabulary
 from imhoff.plant_files.body import Body
 from imhoff.plant_files.cells import Cells
 from imhoff.plant_files.layout import CLOCK, DATE, WORD, Layout
-from imhoff.plant_files.names import folded, split_unit
+from imhoff.plant_files.names import split_unit
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.piece import Piece
 from imhoff.plant_files.series import NEVER
 from imhoff.plant_files.vocabulary import ASIDE, COUNTER, PLACE, QUALITY, TAG, UNIT, VALUE
+from imhoff_edge.texts import folded
 
 MOST_PLACES = 30
 _STATES = {*vocabulary.BLANKS, *(word for pair in vocabulary.SWITCHES for word in pair)}

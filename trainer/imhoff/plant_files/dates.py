@@ -7,11 +7,11 @@ from datetime import date
 
 import numpy as np
 
-from imhoff.plant_files.names import folded
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.vocabulary import DATE_FILLERS, MONTHS
 from imhoff_edge.arrays import Ints
 from imhoff_edge.errors import InputError
+from imhoff_edge.texts import folded
 
 NO_YEAR = 4
 """A leap year that stands in where a date has none."""

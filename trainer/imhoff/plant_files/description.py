@@ -1,11 +1,11 @@
 """A survey in words."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
 
 from rich.cells import cell_len
 
 from imhoff.plant_files.survey import Facts, Stretches, Survey
+from imhoff_edge.texts import printable
 
 _HEADINGS = ("Series", "Unit", "Count", "Min", "Mean", "Max", "First", "Last", "Period")
 _NUMBERS = range(2, 6)
@@ -30,11 +30,6 @@ def describe(survey: Survey) -> str:
         [f"Note: {note}" for note in survey.notes],
     )
     return "\n\n".join("\n".join(printable(line).rstrip() for line in lines) for lines in paragraphs if lines)
-
-
-def printable(text: str) -> str:
-    """A file's text must not drive the terminal, or end a comment."""
-    return "".join("\ufffd" if unicodedata.category(letter) == "Cc" else letter for letter in text)
 
 
 def remarks_on(facts: Facts) -> Iterator[str]:

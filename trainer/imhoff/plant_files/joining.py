@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imhoff.plant_files import vocabulary
-from imhoff.plant_files.names import folded, unit_key
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.overlaps import differ, sources_of
 from imhoff.plant_files.piece import Piece
@@ -18,6 +17,7 @@ from imhoff.plant_files.zones import format_times, to_utc, to_wall
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.durations import DAY
 from imhoff_edge.errors import InputError
+from imhoff_edge.texts import folded, unit_key
 
 MAX_CONFLICTS = 0.25
 

@@ -8,10 +8,11 @@ import polars as pl
 
 from imhoff.plant_files import vocabulary
 from imhoff.plant_files.layout import Layout
-from imhoff.plant_files.names import column_named, folded
+from imhoff.plant_files.names import column_named
 from imhoff.plant_files.options import ReadOptions
 from imhoff_edge.arrays import Ints
 from imhoff_edge.errors import InputError
+from imhoff_edge.texts import folded
 
 MAX_SERIES = 20_000
 

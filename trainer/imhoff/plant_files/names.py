@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from imhoff_edge.errors import InputError, suggestion
+from imhoff_edge.texts import folded
 
 _UNIT = re.compile(
     r"(?:[mµμunk]?g|m?l|m3|m\^3|nm3|sm3|cm|mm|k?m|ft|ft3|gal|lbs?|t|mmol|meq|[mµμu]s|cfu|mpn|ec|kwh|%)"
@@ -17,11 +18,6 @@ _UNIT = re.compile(
 )
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|[(（{]([^()（）{}]*)[)）}])")
 _TRAILING = re.compile(r"(.+?)(?:,? in |, ?| / | )(\S*[/%°]\S*)")
-
-
-def folded(name: str) -> str:
-    """The form in which two spellings of one name are equal."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def is_unit(text: str) -> bool:
@@ -38,11 +34,6 @@ def split_unit(header: str) -> tuple[str, str]:
     elif (found := _TRAILING.fullmatch(header)) and is_unit(found[2]):
         return found[1], found[2]
     return header, ""
-
-
-def unit_key(unit: str) -> str:
-    """The form in which two spellings of one unit are equal."""
-    return re.sub(r"[ ^.°]|^deg", "", folded(unit).replace("μ", "u").replace("º", ""))
 
 
 def column_named(name: str, headers: Sequence[str], label: str) -> int:

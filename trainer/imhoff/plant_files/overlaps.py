@@ -7,10 +7,10 @@ from operator import attrgetter, itemgetter
 import numpy as np
 
 from imhoff.plant_files import vocabulary
-from imhoff.plant_files.names import folded
 from imhoff.plant_files.piece import Piece
 from imhoff.plant_files.series import LAB_PERIOD, usual_period
 from imhoff_edge.arrays import Floats, Ints
+from imhoff_edge.texts import folded
 
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_.]?[0-3]\d){0,2}(?!\d)")
 TimesOf = Callable[[Piece], Ints]

@@ -7,11 +7,12 @@ import numpy as np
 
 from imhoff.plant_files.holding import values_at
 from imhoff.plant_files.lab import Samples, samples_of
-from imhoff.plant_files.names import folded, split_unit
+from imhoff.plant_files.names import split_unit
 from imhoff.plant_files.options import LabOptions
 from imhoff.plant_files.series import Series
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.errors import InputError, suggestion
+from imhoff_edge.texts import folded, units_differ
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class Plant:
         """The results of `target`. A column that is there but holds none gives none."""
         delay = default_delay if lab.delay is None else lab.delay
         return samples_of(self._column(target), lab, self.zone, probes_dated, delay)
+
+    def require_unit(self, name: str, unit: str) -> None:
+        """Refuse a series that is not in the unit that a model was trained on."""
+        if units_differ(own := self._column(name).unit, unit):
+            raise InputError(f"{name!r} is in {own} here, but the model was trained on {unit}.")
 
     def _column(self, name: str) -> Series:
         series = self._named(name)

@@ -8,8 +8,8 @@ import polars as pl
 
 from imhoff.plant_files import vocabulary
 from imhoff.plant_files.dates import NO_YEAR, readings_of
-from imhoff.plant_files.names import folded
 from imhoff.plant_files.sheet import Sheet, sheet_of
+from imhoff_edge.texts import folded
 
 _DAY = re.compile(
     r"\d{1,4}[-/.]\w{1,9}[-/.]\d{2,4}|\d{4}年\d+月\d+日"

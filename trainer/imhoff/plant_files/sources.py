@@ -9,10 +9,10 @@ from typing import Any
 
 from imhoff.plant_files.frames import frame_sheet, parquet_sheet
 from imhoff.plant_files.layout import Layout, NoTableError, find_layout
-from imhoff.plant_files.names import folded
 from imhoff.plant_files.options import ReadOptions
 from imhoff.plant_files.text_files import text_sheet
 from imhoff_edge.errors import InputError
+from imhoff_edge.texts import folded
 
 ENDINGS = (
     ".csv",

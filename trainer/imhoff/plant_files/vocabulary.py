@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from imhoff.plant_files.names import folded
+from imhoff_edge.texts import folded
 
 
 class Words:

@@ -12,8 +12,8 @@ from imhoff.training.learners.kernel import kernel
 from imhoff.training.learners.lesson import Lesson
 from imhoff.training.learners.network import network
 from imhoff.training.learners.papers import fit_estimator
+from imhoff.training.learners.pls import pls
 from imhoff.training.learners.trees import trees
-from imhoff.training.upsets import pls
 from imhoff_edge.errors import InputError, suggestion
 from imhoff_edge.model.blocks import Chain
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imhoff.plant_files import Plant, Samples, Series
+from imhoff.plant_files.series import LAB_PERIOD
 from imhoff.settings import SensorSettings
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
@@ -15,7 +16,6 @@ MIN_RESULTS = 20
 MAX_INPUTS = 200
 MAX_ROWS = 20_000_000
 MIN_PRESENCE = 0.5
-ANALYSER_PERIOD = 2 * HOUR  # Results that come more often than this are an analyser's.
 ROUND_STEPS = (*(n * MINUTE for n in (1, 2, 5, 10, 15, 30)), *(n * HOUR for n in (1, 2, 3, 6, 12)), DAY)
 
 
@@ -118,7 +118,7 @@ def record_of(plant: Plant, settings: SensorSettings) -> Record:
         zone=zone,
         step=step,
         phase=int(offsets[counts.argmax()]) if regular and step <= period else 0,
-        lab_every=settings.lab.every or (DAY if spacing < ANALYSER_PERIOD else round(spacing / HOUR) * HOUR),
+        lab_every=settings.lab.every or (DAY if spacing < LAB_PERIOD else round(spacing / HOUR) * HOUR),
         lab_delay=DAY if settings.lab.delay is None else settings.lab.delay,
         notes=tuple(notes),
     )
@@ -129,7 +129,9 @@ def _candidates(plant: Plant, target: Series, settings: SensorSettings) -> tuple
     notes = []
     excluded = {plant.find(name).name for name in settings.exclude}
     if settings.inputs:
-        probes = list({series.name: series for series in map(plant.find, settings.inputs)}.values())
+        probes = list(
+            {s.name: s for s in map(plant.find, settings.inputs) if s.name not in excluded}.values()
+        )
         if target.name in (probe.name for probe in probes):
             raise InputError(f"{target.name!r} is the target, so it cannot be an input too.")
     else:

@@ -4,27 +4,12 @@ A plain PLS line on the present readings follows them better. Above the usual ra
 estimate, but by no more than twice the blend's own rise, so that it cannot raise an alarm alone.
 """
 
-import warnings
-
 import numpy as np
-from sklearn.cross_decomposition import PLSRegression
 
-from imhoff.training.learners.lesson import Lesson
 from imhoff_edge.arrays import Floats
 from imhoff_edge.model.blocks import Activation, Chain, Dense, Scale, Sum
 
 USUAL = 0.95
-COMPONENTS = 5
-
-
-def pls(lesson: Lesson, rng: np.random.Generator) -> Chain:
-    columns = np.flatnonzero(lesson.taps.delays == 0)
-    x, centre = lesson.x[:, columns], lesson.x[:, columns].mean(axis=0)
-    slopes = np.zeros((len(columns), 1))
-    if (rank := int(np.linalg.matrix_rank(x - centre, 1e-6))) and np.ptp(lesson.y):
-        with warnings.catch_warnings(action="ignore"):  # That nothing is left to explain.
-            slopes = np.nan_to_num(PLSRegression(min(COMPONENTS, rank)).fit(x, lesson.y).coef_.T)
-    return Scale.of(columns), Dense(slopes, lesson.y.mean() - centre @ slopes)
 
 
 def lifted(known: Floats) -> Chain:
