@@ -11,7 +11,7 @@ from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.bench import Result
 from imhoff_edge.modbus.block import Block
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import zone_of_times
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.path.sensor import Estimates, Sensor, default_stale_after
 from imhoff_edge.settings.records import SensorSettings, Settings
@@ -93,7 +93,7 @@ class Track:
 
     def estimates(self, readings: Floats) -> Estimates:
         log, model = self.log, self.model
-        zone = find_zone(model.zone or log.recording.zone) if log.recording.zone else None
+        zone = zone_of_times(log.recording.zone, model.zone)
         stale_after = self.settings.stale_after or default_stale_after(model.step, log.settings.poll)
         sensor = Sensor(model, "flat", zone, stale_after)
         own = [result for result in log.results if result.target == self.target]

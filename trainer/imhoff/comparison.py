@@ -16,7 +16,7 @@ from imhoff_edge.arrays import Bools, Floats
 from imhoff_edge.durations import HOUR
 from imhoff_edge.errors import InputError
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import zone_of_times
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.path.quality import Quality, Reason
 from imhoff_edge.path.sensor import Estimates, Sensor
@@ -171,7 +171,7 @@ def _seen_until(model: Model, zone: str | None) -> int:
 
 
 def _replayed(model: Model, plant: Plant, record: Record, results: list[LabResult]) -> Estimates:
-    sensor = Sensor(model, zone=find_zone(model.zone or plant.zone) if plant.zone else None)
+    sensor = Sensor(model, zone=zone_of_times(plant.zone, model.zone))
     sensor.set_results(results)
     return sensor.feed(
         record.times, plant.readings([item.name for item in model.inputs], record.times).values

@@ -1,18 +1,19 @@
 """A model run over plant files by the gateway's own code."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from imhoff.plant_files import LabOptions, Plant, format_times
+from imhoff.plant_files import LabOptions, Plant, Readings, ReadOptions, format_times, read_plant
 from imhoff_edge.arrays import Ints
-from imhoff_edge.errors import InputError
+from imhoff_edge.errors import require
 from imhoff_edge.files import replacing
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import zone_of_times
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.path.quality import Quality
 from imhoff_edge.path.sensor import Estimates, Sensor
@@ -51,6 +52,17 @@ class Prediction:
             self.table().write_csv(draft)
 
 
+def probe_readings(probes: Plant, names: Sequence[str]) -> Readings:
+    readings = probes.readings(names)
+    require(len(readings.times), "The probe files have no rows.")
+    return readings
+
+
+def read_lab(sources: Any, options: ReadOptions, probes: Plant) -> Plant:
+    """Lab files, on the clock of the probes."""
+    return read_plant(sources, replace(options, timezone=options.timezone or probes.zone))
+
+
 def lab_results(model: Model, plant: Plant, options: LabOptions, *, probes_dated: bool) -> list[LabResult]:
     plant.require_unit(model.target.name, model.target.unit)
     samples = plant.samples(
@@ -70,12 +82,10 @@ def predict(
     progress: Callable[[str, float], None] | None = None,
 ) -> Prediction:
     """Only `lab` corrects the estimates. A column of the target among the probes is ignored."""
-    readings = probes.readings([item.name for item in model.inputs])
-    if not len(readings.times):
-        raise InputError("The probe files have no rows.")
+    readings = probe_readings(probes, [item.name for item in model.inputs])
     for item in model.inputs:
         probes.require_unit(item.name, item.unit)
-    sensor = Sensor(model, backend, None if probes.zone is None else find_zone(model.zone or probes.zone))
+    sensor = Sensor(model, backend, zone_of_times(probes.zone, model.zone))
     if lab is not None:
         sensor.set_results(lab_results(model, lab, options or LabOptions(), probes_dated=readings.dated))
     parts = []

@@ -1,7 +1,6 @@
 """Plant files as a recording for the simulator."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from imhoff.plant_files import LabOptions, Plant, ReadOptions, Series, read_plant
 from imhoff.plant_files.series import LAB_PERIOD
-from imhoff.prediction import lab_results
+from imhoff.prediction import lab_results, probe_readings, read_lab
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.bench import Result
 from imhoff_edge.durations import HOUR
@@ -43,10 +42,8 @@ def read_recording(
     probes = read_plant(files, read)
     needed = {item.name for model in models for item in model.inputs} or set(settings.inputs)
     names = [name for name in settings.inputs if name in needed or _series(probes, name)]
-    readings = probes.readings(names)
-    if not len(readings.times):
-        raise InputError("The probe files have no rows.")
-    source = probes if lab is None else read_plant(lab, replace(read, timezone=read.timezone or probes.zone))
+    readings = probe_readings(probes, names)
+    source = probes if lab is None else read_lab(lab, read, probes)
     by_target = {model.target.name: model for model in models}
     sampled = [model for target, model in by_target.items() if _series(source, target)]
     if lab is not None and not sampled:

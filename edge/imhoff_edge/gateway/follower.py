@@ -22,7 +22,7 @@ from imhoff_edge.gateway.process import Stop
 from imhoff_edge.gateway.servers import Servers, require_alive
 from imhoff_edge.modbus.bus import find_buses
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import zone_of_times
 from imhoff_edge.path.lab import LabResult
 from imhoff_edge.settings.links import Endpoint
 from imhoff_edge.settings.records import Device, Settings
@@ -76,7 +76,7 @@ class _Session:
         self, settings: Settings, posts: Sequence[Post], welcome: Welcome, channel: Channel, opened: ExitStack
     ) -> None:
         def zone_of(model: Model) -> tzinfo | None:
-            return find_zone(model.zone or welcome.zone) if welcome.zone else None
+            return zone_of_times(welcome.zone, model.zone)
 
         self._channel, self._stall_after = channel, welcome.stall_after / SECOND
         self._gateway = Gateway(settings, posts, zone_of, simulated=True)

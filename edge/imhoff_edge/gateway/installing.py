@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from imhoff_edge.errors import InputError, naming, suggestion
 from imhoff_edge.gateway.lineup import Post, check_model, find_posts
-from imhoff_edge.model.file import MAX_BYTES, read_model
+from imhoff_edge.model.file import bounded_bytes, read_model
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.settings.records import Settings
 from imhoff_edge.store.shelf import Choice, Installs, Shelf
@@ -23,8 +23,7 @@ class Change(NamedTuple):
 
 def install(settings: Settings, path: Path, shadow: bool = False, address: int | None = None) -> list[Change]:
     """Give a model to the sensors of its target. Nothing changes unless it passes every check."""
-    with path.open("rb") as file:
-        data = file.read(min(path.stat().st_size, MAX_BYTES) + 1)
+    data = bounded_bytes(path)
     model = read_model(data, str(path))
     every = find_posts(settings)
     with naming(str(path)):

@@ -30,8 +30,13 @@ class _NewerFormatError(InputError):
 
 
 def load_model(path: Path | str) -> Model:
-    with Path(path).open("rb") as file:
-        return read_model(file.read(min(Path(path).stat().st_size, MAX_BYTES) + 1), str(path))
+    return read_model(bounded_bytes(Path(path)), str(path))
+
+
+def bounded_bytes(path: Path) -> bytes:
+    """Of too large a file, only enough for `read_model` to refuse it."""
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_BYTES) + 1)
 
 
 def read_model(data: bytes, name: str) -> Model:

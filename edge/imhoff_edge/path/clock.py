@@ -27,6 +27,11 @@ def find_zone(name: str) -> tzinfo:
         raise InputError(f'{name!r} is not a time zone. Give a name such as "Europe/Berlin".') from None
 
 
+def zone_of_times(name: str | None, trained_in: str | None = None) -> tzinfo | None:
+    """Times that name no zone are the wall clock already. Others are read in a model's own zone first."""
+    return find_zone(trained_in or name) if name else None
+
+
 def local(moment: int, zone: tzinfo) -> datetime:
     return (_EPOCH + timedelta(milliseconds=moment)).astimezone(zone)
 

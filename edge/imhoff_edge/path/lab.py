@@ -45,6 +45,11 @@ class _Entry:
     belief: Belief  # With this result and all sampled before it.
 
 
+def horizon_of(step: int, delay: int) -> int:
+    """How long after its sample a result can still act."""
+    return 45 * DAY + delay + step
+
+
 def _order(result: LabResult) -> tuple[float, LabResult]:
     return result.time, result
 
@@ -57,7 +62,7 @@ class Lab:
 
     def __init__(self, rule: Correction, band: Band, step: int, delay: int) -> None:
         self._rule, self._band = rule, band
-        self.horizon = 45 * DAY + delay + step
+        self.horizon = horizon_of(step, delay)
         self.trace = Trace(step)
         self._settled = Belief.prior(rule)
         self._open: list[_Entry] = []

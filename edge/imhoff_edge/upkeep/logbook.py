@@ -15,7 +15,7 @@ from imhoff_edge.gateway.core import Gateway
 from imhoff_edge.gateway.lineup import served_models
 from imhoff_edge.model.manifest import Model
 from imhoff_edge.path.clock import local
-from imhoff_edge.path.lab import Lab, LabResult
+from imhoff_edge.path.lab import LabResult, horizon_of
 from imhoff_edge.settings.records import Settings
 from imhoff_edge.store.database import StoreError
 from imhoff_edge.store.history import History, read_history
@@ -189,9 +189,7 @@ def _doubt(model: Model, result: LabResult, served: Served, twins: list[Entry]) 
 
 
 def _too_late(model: Model, result: LabResult) -> bool:
-    return (
-        result.known - result.start > Lab(model.correction, model.band, model.step, model.lab_delay).horizon
-    )
+    return result.known - result.start > horizon_of(model.step, model.lab_delay)
 
 
 def _use(model: Model, result: LabResult, served: Served) -> str:

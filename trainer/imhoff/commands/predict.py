@@ -1,7 +1,6 @@
 """`imhoff predict`."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from imhoff.commands.progress import progress_bar
@@ -29,17 +28,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from imhoff.plant_files import read_plant
-    from imhoff.prediction import predict
+    from imhoff.prediction import predict, read_lab
     from imhoff_edge.model.file import load_model
 
     check_writable(args.output, (args.model, *args.files, *(args.lab or ())))
     model, options = load_model(args.model), reading_options(args)
     with progress_bar("Reading") as progress:
         probes = read_plant(args.files, options)
-        lab = (
-            read_plant(args.lab, replace(options, timezone=options.timezone or probes.zone))
-            if args.lab
-            else None
-        )
+        lab = read_lab(args.lab, options, probes) if args.lab else None
         prediction = predict(model, probes, lab, lab_options(args), backend=args.backend, progress=progress)
         prediction.write_csv(args.output)

@@ -19,7 +19,7 @@ from imhoff_edge.model.blocks import Scale
 from imhoff_edge.model.dynamics import Dynamics
 from imhoff_edge.model.manifest import Input
 from imhoff_edge.path.checks import column
-from imhoff_edge.path.clock import find_zone, week_seconds
+from imhoff_edge.path.clock import week_seconds, zone_of_times
 from imhoff_edge.path.features import FeaturePath, blocks
 
 MAX_ROWS = 24_000
@@ -115,7 +115,7 @@ def _spot_samples(known: Record) -> bool:
 
 def _shows_the_day(known: Record) -> bool:
     """Not from composites, nor from grabs that are all taken at about one hour."""
-    results, zone = known.results, find_zone(known.zone) if known.zone else None
+    results, zone = known.results, zone_of_times(known.zone)
     turns = np.exp(2j * np.pi * week_seconds(np.sort(results.end), zone) * 1000 / DAY)
     fine = known.step <= 3 * HOUR and np.median(results.end - results.start) <= 3 * HOUR
     return bool(fine and abs(turns.mean()) < 0.7 and known.times[-1] - known.times[0] >= 2 * DAY)
@@ -129,9 +129,7 @@ def _features(
     record: Record, inputs: tuple[Input, ...], dynamics: Dynamics, *groups: Results
 ) -> tuple[list[Floats], Floats]:
     """For each result the mean features of its rows, and last the share of inputs that had failed."""
-    path = FeaturePath(
-        inputs, record.step, record.phase, dynamics, find_zone(record.zone) if record.zone else None
-    )
+    path = FeaturePath(inputs, record.step, record.phase, dynamics, zone_of_times(record.zone))
     first, last = np.concatenate([g.first for g in groups]), np.concatenate([g.last for g in groups])
     x, means, stride = np.zeros((len(first), dynamics.width(len(inputs)) + 1)), [], _stride(record)
     times, readings = record.times[: last.max() + 1], record.readings[: last.max() + 1]

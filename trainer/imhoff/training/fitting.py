@@ -44,8 +44,8 @@ def assemble(panel: Panel, past: Forecast, settings: SensorSettings) -> Fitted:
     sizes = np.array([chain_size(network) + 1 for network in panel.networks])
     shares = affordable(wanted, sizes, int(sizes.sum()))
     model, influence = _model(panel, shares, past, settings)
-    if settings.max_size and model_size(model) > settings.max_size:
-        fixed = model_size(model) - chain_size(model.network)
+    if settings.max_size and (size := model_size(model)) > settings.max_size:
+        fixed = size - chain_size(model.network)
         shares = affordable(wanted, sizes, settings.max_size - fixed)
         if not shares.any():
             raise InputError(f"--max-size {settings.max_size} is too small. Try {2 * (fixed + sizes.min())}.")

@@ -10,7 +10,7 @@ from imhoff.settings import SensorSettings
 from imhoff_edge.arrays import Bools, Floats, Ints
 from imhoff_edge.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from imhoff_edge.errors import InputError
-from imhoff_edge.path.clock import find_zone, standard_offset
+from imhoff_edge.path.clock import standard_offset, zone_of_times
 
 MIN_RESULTS = 20
 MAX_INPUTS = 200
@@ -82,10 +82,8 @@ def record_of(plant: Plant, settings: SensorSettings) -> Record:
         raise InputError(f"The step must be at least 1s, and the readings must span {MIN_RESULTS} steps.")
     if not regular:
         readings = plant.readings(names, _grid(readings.times, step))
-    zone = None if readings.dated and plant.zone is None else plant.zone
     phases = (
-        readings.times[:: 1 + len(readings.times) // 10_000]
-        + standard_offset(find_zone(zone) if zone else None)
+        readings.times[:: 1 + len(readings.times) // 10_000] + standard_offset(zone_of_times(plant.zone))
     ) % step
     offsets, counts = np.unique(phases, return_counts=True)
 
@@ -115,7 +113,7 @@ def record_of(plant: Plant, settings: SensorSettings) -> Record:
         readings=readings.values,
         results=results,
         dated=readings.dated,
-        zone=zone,
+        zone=plant.zone,
         step=step,
         phase=int(offsets[counts.argmax()]) if regular and step <= period else 0,
         lab_every=settings.lab.every or (DAY if spacing < LAB_PERIOD else round(spacing / HOUR) * HOUR),

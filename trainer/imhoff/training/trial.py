@@ -9,7 +9,7 @@ import numpy as np
 from imhoff.training.record import Record, Results
 from imhoff_edge.arrays import Floats, Ints
 from imhoff_edge.model.manifest import Model
-from imhoff_edge.path.clock import find_zone
+from imhoff_edge.path.clock import zone_of_times
 from imhoff_edge.path.lab import Lab, LabResult
 from imhoff_edge.path.sensor import Sensor
 
@@ -87,7 +87,7 @@ def run_trial(model: Model, record: Record, start: int, stop: int) -> Trial:
         replace(held_out, first=held_out.first - first, last=held_out.last - first),
     )
     columns = [record.names.index(item.name) for item in model.inputs]
-    sensor = Sensor(model, zone=find_zone(model.zone) if model.zone else None)
+    sensor = Sensor(model, zone=zone_of_times(model.zone))
     sensor.set_results(results)
     out = sensor.feed(times, record.readings[span][:, columns])
 

@@ -8,7 +8,7 @@ import numpy as np
 from imhoff_edge.arrays import Floats
 from imhoff_edge.model.blocks import Activation, Chain, Dense, Scale
 
-Shape = Literal["plain", "root", "log"]
+Shape = Literal["root", "log"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,7 @@ class Link:
     @classmethod
     def of(cls, y: Floats, shape: Shape) -> "Link":
         shift = float(0.1 * (shape == "log") * (y - min(y.min(), 0)).mean() - min(y.min(), 0)) or 0.0
-        shaped = y + shift
-        if shape != "plain":
-            shaped = np.sqrt(shaped) if shape == "root" else np.log(np.maximum(shaped, 1e-300))
+        shaped = np.sqrt(y + shift) if shape == "root" else np.log(np.maximum(y + shift, 1e-300))
         deviation = float(shaped.std()) or 1e-6
         return cls(shape, shift, float(shaped.mean()), deviation, (shaped - shaped.mean()) / deviation)
 
@@ -38,9 +36,7 @@ class Link:
         shaped = Scale.of([0], -self.mean / self.deviation, self.deviation, low, high)
         if self.shape == "root":
             return shaped, Activation("square"), _line(1, spread - self.shift)
-        if self.shape == "log":
-            return shaped, Activation("exp"), _line(np.exp(spread / 2), -self.shift)
-        return shaped, _line(1, -self.shift)
+        return shaped, Activation("exp"), _line(np.exp(spread / 2), -self.shift)
 
 
 def _line(gain: float, offset: float) -> Dense:
