@@ -105,7 +105,7 @@ class Client:
 
     def _next_reply(self) -> tuple[int, bytes, bool] | None:
         """A transaction id, a message, and whether the message settled a debt."""
-        while found := (frames.take_tcp if self._tcp else frames.take_rtu_reply)(self._stream):
+        while found := (frames.take_tcp_reply if self._tcp else frames.take_rtu_reply)(self._stream):
             transaction, reply = found
             refusal = len(reply) == 3 and reply[1] & EXCEPTION
             if refusal or (len(reply) > 2 and not reply[1] & EXCEPTION and reply[2] == len(reply) - 3):

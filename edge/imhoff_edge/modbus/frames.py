@@ -58,6 +58,18 @@ def take_tcp(stream: bytearray) -> tuple[int, bytes] | None:
     return found
 
 
+def take_tcp_reply(stream: bytearray) -> tuple[int, bytes] | None:
+    """As `take_tcp`, but only from a stream that ends where a frame does.
+
+    TCP frames have no checksum. One that was cut short takes the start of the next as its own end, and only
+    what is left over shows that.
+    """
+    rest = stream.copy()
+    while take_tcp(rest):
+        pass
+    return None if rest else take_tcp(stream)
+
+
 def take_rtu_reply(stream: bytearray) -> tuple[int, bytes] | None:
     """As `take_tcp`, for the first sound reply to a read. Noise before it goes too. RTU has no ids: 0."""
     for start in range(len(stream) - 4):

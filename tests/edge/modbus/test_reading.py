@@ -126,6 +126,15 @@ def test_a_spoilt_reply_is_no_reading_and_its_unit_fails_alone(field, link, kind
     plant.recovers()
 
 
+def test_a_reply_cut_short_is_not_completed_by_another_that_was_late(field):
+    plant = field("tcp", timeout=200)
+    plant.recovers()
+    plant.instruments.fail("a", "late", delay=300, requests=1)
+    plant.instruments.fail("b", "truncated", requests=1)
+    assert "z" in plant.sweep()
+    plant.recovers()
+
+
 def test_a_dead_unit_is_asked_last_once_a_sweep_and_then_seldom(field):
     plant = field("rtu_over_tcp", timeout=200)
     plant.instruments.fail("a", "silence")
